@@ -1,0 +1,25 @@
+"""Array types, and the one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compiles on first use and caches the result on disk.
+
+    Python's check for division by zero would keep loops from being vectorised.
+    """
+    compiler = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+    return cast(Function, compiler(function))

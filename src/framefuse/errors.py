@@ -1,0 +1,33 @@
+"""The errors that framefuse raises on purpose. Each message names its cause."""
+
+
+class FramefuseError(Exception):
+    """The base of them all."""
+
+
+class UsageError(FramefuseError):
+    """The request cannot be right, whatever the files hold."""
+
+
+class InputError(FramefuseError):
+    """A source could not be read."""
+
+
+class NotVideoError(InputError):
+    """A source is no media file, or has no video stream."""
+
+
+class LimitError(InputError):
+    """A source is past one of the `Limits`."""
+
+
+class DamagedError(InputError):
+    """Part of a source could not be read. The copies in the rest came before this error."""
+
+    def __init__(self, message: str, unread_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.unread_seconds = unread_seconds  # None when the file does not say how long it was.
+
+
+class CatalogError(FramefuseError):
+    """The catalog refused a change, or could not be reached or read."""

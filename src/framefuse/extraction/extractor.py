@@ -1,0 +1,64 @@
+"""The extractor of the `default` preset."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+from framefuse.extraction import keyframes
+from framefuse.extraction.views import View
+from framefuse.stages import Description, Evidence, FeatureExtractor, Footage, Keyframe, Vocabulary
+from framefuse.video.picture import Picture
+
+_QUARTER_OCTAVE = 2**-0.5  # In area. It puts a view's scales halfway between those of the others.
+_SKEWS = ((1.0, 18.0), (1.6, 0.0), (1.0, -18.0), (1 / 1.6, 0.0), (2.8, 0.0), (1.0, 36.0), (1 / 2.8, 0.0), (1.0, -36.0))
+
+
+@dataclass(frozen=True)
+class KeyframeExtractor:
+    reference_area: int = 192 * 108
+    """Pixels of a reference's picture. Coarse points are the ones that outlive edits."""
+    reference_points: int = 80
+    """For each keyframe."""
+    postings_per_second: float = 92.0
+    """The most that a reference may put into the index, on average."""
+    longest_keyframe_gap: float = 2.5
+    look_seconds: float = 0.3
+    """Between two looks at a query."""
+    close_look_seconds: float = 0.7
+    """Between two looks that are close enough for a small inset."""
+    close_area: int = 640 * 360
+    close_points: int = 1000
+    wide_area: int = 256 * 144
+    wide_points: int = 250
+    words_each: int = 5
+    """The nearest words under which a query's point is looked up."""
+
+    def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
+        samples = keyframes.samples(pictures, features, self.reference_area, 2 * self.reference_points)
+        chosen = keyframes.choose(samples, self.reference_points, self.postings_per_second, self.longest_keyframe_gap)
+        aspect, frames = 1.0, []
+        for sample in chosen:
+            aspect = sample.aspect
+            words = vocabulary.quantise(sample.features.descriptors, 1)
+            frames.append(Keyframe(sample.time, sample.shot, sample.features.points, words))
+        return Description(aspect, frames)
+
+    def examine(self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary) -> Iterator[Evidence]:
+        close_views = cycle(View(self.close_area * share, self.close_points) for share in (1, _QUARTER_OCTAVE))
+        wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
+        skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
+        last_close = -math.inf
+        for picture in query.looks(self.look_seconds):
+            if picture.time >= last_close + self.close_look_seconds:
+                last_close = picture.time
+                views = [next(close_views), next(skewed_views)]
+            else:
+                views = [next(wide_views)]
+            for view in views:
+                pixels, to_picture = view.of(picture)
+                found = features.extract(pixels, view.count)
+                unit = pixels.size**0.5
+                to_picture[:, :2] *= unit
+                words = vocabulary.quantise(found.descriptors, self.words_each)
+                yield Evidence(picture.time, found.points / unit, words, to_picture)

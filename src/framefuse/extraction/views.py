@@ -1,0 +1,34 @@
+"""Ways to look at a query's frame.
+
+Upright features bear only a little rotation or stretch, and a small inset needs a large picture.
+Trying everything on every frame would be dear, so successive frames take turns.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from framefuse.arrays import Doubles, Pixels
+from framefuse.video.picture import Picture, resize, size_for
+
+
+@dataclass(frozen=True)
+class View:
+    area: float
+    count: int
+    """Points to take."""
+    stretch: float = 1.0
+    degrees: float = 0.0
+
+    def of(self, picture: Picture) -> tuple[Pixels, Doubles]:
+        """The pixels, and the 3x3 map from positions among them to shares of the picture."""
+        width, height = size_for(self.area, picture.aspect * self.stretch)
+        pixels = resize(picture.pixels, width, height)
+        to_picture = np.diag([1 / width, 1 / height, 1.0])
+        if self.degrees:
+            turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), self.degrees, 1)
+            pixels = cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            back = cv2.getRotationMatrix2D((width / 2, height / 2), -self.degrees, 1)
+            to_picture = to_picture @ np.vstack([back, (0, 0, 1)])
+        return pixels, to_picture

@@ -1,0 +1,1 @@
+"""Local features: points in a picture, each with a descriptor."""

@@ -1,0 +1,121 @@
+"""Blobs and saddles by the determinant of the Hessian, at scales half an octave apart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from framefuse.arrays import Floats, Integers, Pixels, kernel
+from framefuse.features import descriptor
+from framefuse.stages import Features
+
+_STEP = 2**0.5
+_MARGIN = 3
+_SMALLEST_SIDE = 14
+_CELL = 20  # Pixels of a level within which points compete.
+
+
+@dataclass(frozen=True)
+class HessianFeatures:
+    """Upright features: they survive about 15 degrees, and need no search for an angle."""
+
+    sigma: float = 1.25
+    """Blur of every level, in its own pixels."""
+    floor: float = 0.04
+    """The weakest response that counts as a point."""
+    falloff: float = 0.65
+    """Points of a level, as a share of those of the level below."""
+    evenness: float = 0.6
+    """From 0 to 1: how far a faint part of the picture gets as many points as a bold one."""
+    saddles: float = 1.5
+    """Weight of a saddle's response against a blob's."""
+
+    @property
+    def permutations(self) -> Integers:
+        return descriptor.PERMUTATIONS
+
+    def extract(self, pixels: Pixels, count: int) -> Features:
+        height, width = pixels.shape
+        levels = list(self._levels(pixels))
+        shares = self.falloff ** np.arange(len(levels))
+        points = np.empty((count, 3), np.float32)
+        strengths = np.empty(count, np.float32)
+        descriptors = np.empty((count, descriptor.SIZE), np.float32)
+        taken = 0
+        # Coarse levels go first, so that what they cannot use passes to the fine ones.
+        for number in reversed(range(len(levels))):
+            level = levels[number]
+            allowed = int((count - taken) * shares[number] / shares[: number + 1].sum())
+            peaks = _peaks(level, self.floor, self.saddles, self.evenness)
+            best = peaks[np.argsort(-peaks[:, 2])[:allowed]]
+            part = slice(taken, taken + len(best))
+            descriptor.describe(level, best, descriptors[part])
+            points[part, 0] = (best[:, 0] + 0.5) * (width / level.shape[1])
+            points[part, 1] = (best[:, 1] + 0.5) * (height / level.shape[0])
+            points[part, 2] = _STEP**number
+            strengths[part] = best[:, 2]
+            taken = part.stop
+        return Features(points[:taken], strengths[:taken], descriptors[:taken])
+
+    def _levels(self, pixels: Pixels) -> Iterator[Floats]:
+        """Every level is resampled to the same blur, so one patch size serves them all."""
+        level, blur = pixels.astype(np.float32), 0.5
+        height, width = float(pixels.shape[0]), float(pixels.shape[1])
+        while min(level.shape) >= _SMALLEST_SIDE:
+            missing = (self.sigma**2 - blur**2) ** 0.5
+            taps = 7 if missing > 1 else 5
+            level = cv2.GaussianBlur(level, (taps, taps), missing)
+            yield level
+            height, width = height / _STEP, width / _STEP
+            level = cv2.resize(level, (round(width), round(height)), interpolation=cv2.INTER_LINEAR)
+            blur = (self.sigma**2 + 1 / 6) ** 0.5 / _STEP  # Interpolation blurs a little too.
+
+
+@kernel
+def _respond(above: Floats, row: Floats, below: Floats, saddles: np.float32, out: Floats) -> None:
+    two, quarter = np.float32(2), np.float32(0.25)
+    for x in range(len(row) - 2):
+        xx = row[x] + row[x + 2] - two * row[x + 1]
+        yy = above[x + 1] + below[x + 1] - two * row[x + 1]
+        xy = quarter * (above[x] + below[x + 2] - above[x + 2] - below[x])
+        determinant = xx * yy - xy * xy
+        out[x + 1] = max(determinant, -saddles * determinant)
+
+
+@kernel
+def _peaks(level: Floats, floor: float, saddles: float, evenness: float) -> Floats:
+    """Local maxima of the response: x, y, and strength beside that of their surroundings."""
+    height, width = level.shape
+    rows = np.zeros((3, width), np.float32)
+    is_peak = np.zeros((width + 7) // 8 * 8, np.uint8)
+    eight_at_once = is_peak.view(np.uint64)
+    peaks = np.empty((height * width // 4, 3), np.float32)
+    crowding = np.zeros((height // _CELL + 2, width // _CELL + 2), np.float32)
+    least, count = np.float32(floor), 0
+    for y in range(_MARGIN - 2, height - _MARGIN):
+        _respond(level[y], level[y + 1], level[y + 2], np.float32(saddles), rows[(y + 1) % 3])
+        if y < _MARGIN:
+            continue
+        above, row, below = rows[(y - 1) % 3], rows[y % 3], rows[(y + 1) % 3]
+        for x in range(width - 2 * _MARGIN):
+            left, middle, right = x + _MARGIN - 1, x + _MARGIN, x + _MARGIN + 1
+            before = max(above[left], above[middle], above[right], row[left], least)
+            after = max(below[left], below[middle], below[right], row[right])
+            is_peak[middle] = (row[middle] > before) & (row[middle] >= after)
+        for block in range(len(eight_at_once)):
+            if eight_at_once[block]:
+                for x in range(8 * block, 8 * block + 8):
+                    if is_peak[x]:
+                        value = row[x]
+                        peaks[count, 0] = x + (row[x - 1] - row[x + 1]) / (2 * (row[x - 1] + row[x + 1] - 2 * value))
+                        peaks[count, 1] = y + (above[x] - below[x]) / (2 * (above[x] + below[x] - 2 * value))
+                        peaks[count, 2] = value
+                        crowding[y // _CELL, x // _CELL] += value
+                        count += 1
+    for j in range(crowding.shape[0]):
+        for i in range(crowding.shape[1]):
+            crowding[j, i] = (crowding[j, i] + 100 * least) ** -evenness
+    for n in range(count):
+        peaks[n, 2] *= crowding[int(peaks[n, 1] + 0.5) // _CELL, int(peaks[n, 0] + 0.5) // _CELL]
+    return peaks[:count]

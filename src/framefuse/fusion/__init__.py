@@ -1,0 +1,1 @@
+"""Fuses the candidates of successive moments into paths."""

@@ -1,0 +1,61 @@
+"""What a detection returns."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle in shares of the picture as a player shows it; (0, 0) is the top left."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def area(self) -> float:
+        return max(0.0, self.right - self.left) * max(0.0, self.bottom - self.top)
+
+    def overlap(self, other: "Region") -> float:
+        """The share of the smaller rectangle that lies in the other."""
+        common = Region(
+            max(self.left, other.left),
+            max(self.top, other.top),
+            min(self.right, other.right),
+            min(self.bottom, other.bottom),
+        )
+        return common.area / max(min(self.area, other.area), 1e-9)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A stretch of a query that shows a stretch of a reference. Times are a player's seconds."""
+
+    reference: str
+    query_start: float
+    query_end: float
+    reference_start: float
+    reference_end: float
+    score: float
+    """Mean correlation of the two pictures' detail, up to 1. It is no probability."""
+    speed: float
+    """Seconds of the reference for each second of the query."""
+    mirrored: bool
+    """The reference was flipped left to right, before any rotation."""
+    rotation: float
+    """Clockwise degrees, above -180 and up to 180."""
+    query_region: Region
+    """Where the copy shows. If it moves, this is its place in the middle of its span."""
+    reference_region: Region
+    """The part of the reference's picture that the copy shows."""
+    moves: bool
+    """The copy's place or size in the query changes while it plays."""
+
+
+class Verdict(StrEnum):
+    """The answer for a query that was read in full. Anything else is an error."""
+
+    MATCH = "match"
+    NO_MATCH = "no match"
+    TOO_LITTLE_PICTURE = "too little picture to judge"

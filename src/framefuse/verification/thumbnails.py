@@ -1,0 +1,159 @@
+"""A reference's tiny grey pictures: stored as H.264, and decoded a few seconds at a time."""
+
+import zlib
+from array import array
+from collections import OrderedDict
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from framefuse.arrays import Doubles, Floats, Integers, Pixels
+from framefuse.stages import Arrays
+from framefuse.verification.detail import detail_of, energy, likeness
+from framefuse.video.picture import Picture, resize, size_for
+
+_CHUNK = 100  # Frames that decode on their own.
+_CLOSEST_FRAMES = 0.031  # Seconds: 60 frames a second are stored as 30.
+_TICKS = 1000  # To a second.
+_KEPT_CHUNKS = 40
+_EARLY = 0.018  # Seconds before its time from which a frame counts as showing, against rounding.
+
+
+class ThumbnailRecorder:
+    def __init__(self, area: int, quality: float, kilobits: int) -> None:
+        self._area = area
+        self._encoder = av.CodecContext.create("libx264", "w")
+        self._encoder.pix_fmt, self._encoder.time_base = "gray", Fraction(1, _TICKS)
+        self._encoder.framerate, self._encoder.thread_count = Fraction(25), 1
+        tuning = f"keyint={_CHUNK}:scenecut=0:vbv-maxrate={kilobits}:vbv-bufsize={10 * kilobits}:vbv-init=0.3"
+        self._encoder.options = {"preset": "slow", "tune": "psnr", "crf": str(quality), "x264-params": tuning}
+        self._ticks = array("q")
+        self._data, self._starts = bytearray(), array("q")
+        self._overlay: _Overlay | None = None
+        self._aspect = 1.0
+
+    def push(self, picture: Picture) -> None:
+        tick = round(picture.time * _TICKS)
+        if self._overlay is None:
+            self._aspect = picture.aspect
+            width, height = size_for(self._area, min(max(picture.aspect, 1 / 8), 8))
+            self._encoder.width, self._encoder.height = width, height
+            self._overlay = _Overlay(width, height)
+        elif tick < self._ticks[-1] + _CLOSEST_FRAMES * _TICKS:
+            return
+        pixels = thumbnail(picture.pixels, self._encoder.width, self._encoder.height)
+        self._overlay.push(pixels)
+        self._ticks.append(tick)
+        frame = av.VideoFrame.from_ndarray(pixels, "gray")
+        frame.pts = tick
+        self._encode(frame)
+
+    def finish(self, seconds: float) -> Arrays:
+        assert self._overlay is not None, "a video with no frame is refused before this"
+        self._encode(None)
+        steps = np.diff(self._ticks, prepend=0).astype("<u4")
+        return {
+            "aspect_and_seconds": np.array([self._aspect, seconds], "<f8"),
+            "width": np.array([self._encoder.width], "<i8"),
+            "mask": np.packbits(self._overlay.mask(), axis=1),
+            "steps": np.frombuffer(zlib.compress(steps.tobytes()), np.uint8),
+            "starts": np.array([*self._starts, len(self._data)], "<i8"),
+            "h264": np.frombuffer(self._data, np.uint8),
+        }
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._encoder.encode(frame):
+            if packet.is_keyframe:
+                self._starts.append(len(self._data))
+            self._data += memoryview(packet)
+
+
+def thumbnail(pixels: Pixels, width: int, height: int) -> Pixels:
+    return resize(resize(pixels, 2 * width, 2 * height), width, height)
+
+
+class _Overlay:
+    """Finds the detail that stays put whenever the rest of the picture changes: a logo, a banner, bars."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self._shape = (height, width)
+        self._everywhere = np.ones(width * height, np.float32)
+        self._anchor = np.zeros(width * height, np.float32)
+        self._sum, self._squares = np.zeros((2, width * height))
+        self._scenes = self._frames = 0
+
+    def push(self, pixels: Pixels) -> None:
+        self._frames += 1
+        if self._frames % 5 != 1:
+            return
+        detail = np.empty_like(self._anchor)
+        detail_of(pixels, detail)
+        if energy(detail, self._everywhere) > 0.05 and likeness(detail, self._everywhere, self._anchor[None])[0] < 0.5:
+            self._anchor = detail
+            self._sum += detail
+            self._squares += detail * detail
+            self._scenes += 1
+
+    def mask(self) -> np.ndarray:
+        """True where a pixel is no overlay."""
+        if self._scenes < 4:
+            return np.ones(self._shape, bool)
+        steady = (self._sum**2 / self._scenes).reshape(self._shape)
+        total = self._squares.reshape(self._shape) + 0.1 * self._scenes
+        overlay = (cv2.blur(steady, (3, 3)) > 0.6 * cv2.blur(total, (3, 3))).astype(np.uint8)
+        free = cv2.dilate(overlay, np.ones((3, 3), np.uint8)) == 0
+        return free if free.mean() > 0.4 else np.ones(self._shape, bool)
+
+
+class Thumbnails:
+    def __init__(self, record: Arrays) -> None:
+        self._starts, self._h264 = record["starts"], record["h264"]
+        self.aspect: float
+        self.seconds: float
+        self.aspect, self.seconds = record["aspect_and_seconds"].tolist()
+        self.width, self.height = int(record["width"][0]), len(record["mask"])
+        self.mask: Floats = np.unpackbits(record["mask"], axis=1, count=self.width).astype(np.float32).ravel()
+        self.times: Doubles = np.frombuffer(zlib.decompress(record["steps"].tobytes()), "<u4").cumsum() / _TICKS
+        self._chunks: OrderedDict[int, Floats] = OrderedDict()
+        self._decoder = av.CodecContext.create("h264", "r")
+        self._decoder.thread_count = 1
+
+    def frame_at(self, time: float) -> int:
+        """The frame that shows at this time, or the first or last."""
+        return max(0, int(self.times.searchsorted(time + _EARLY)) - 1)
+
+    def frames_at(self, times: Doubles) -> Integers:
+        return np.maximum(0, self.times.searchsorted(times + _EARLY) - 1)
+
+    def detail(self, frame: int) -> Floats:
+        row: Floats = self._chunk(frame // _CHUNK)[frame % _CHUNK]
+        return row
+
+    def likeness(self, detail: Floats, mask: Floats, first: int, last: int) -> Floats:
+        """To each frame from `first` to `last`, both included."""
+        parts = [
+            likeness(detail, mask, self._chunk(n)[max(0, first - n * _CHUNK) : last + 1 - n * _CHUNK])
+            for n in range(first // _CHUNK, last // _CHUNK + 1)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _chunk(self, number: int) -> Floats:
+        if number not in self._chunks:
+            self._chunks[number] = self._decode(number)
+            if len(self._chunks) > _KEPT_CHUNKS:
+                self._chunks.popitem(last=False)
+        self._chunks.move_to_end(number)
+        return self._chunks[number]
+
+    def _decode(self, number: int) -> Floats:
+        decoder = self._decoder
+        data = self._h264[self._starts[number] : self._starts[number + 1]].tobytes()
+        packets = [*decoder.parse(data), *decoder.parse(None), None]
+        frames = [frame for packet in packets for frame in decoder.decode(packet)]
+        decoder.flush_buffers()
+        details = np.empty((min(_CHUNK, len(self.times) - number * _CHUNK), len(self.mask)), np.float32)
+        for frame, detail in zip(frames, details, strict=True):
+            detail_of(np.frombuffer(frame.planes[0], np.uint8).reshape(self.height, -1)[:, : self.width].copy(), detail)
+        return details

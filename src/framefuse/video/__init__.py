@@ -1,0 +1,1 @@
+"""The one place where video enters: bytes, then packets, then grey pictures."""

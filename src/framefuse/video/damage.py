@@ -1,0 +1,39 @@
+"""Keeps count of what could not be read."""
+
+from framefuse.errors import DamagedError
+
+_MOST_SPANS = 1000
+
+
+class Damage:
+    def __init__(self) -> None:
+        self._spans: list[tuple[float, float]] = []
+        self._stop: tuple[float, float | None, str] | None = None
+
+    def note(self, start: float, end: float) -> None:
+        """The frames in this span are missing or spoilt."""
+        merged: list[tuple[float, float]] = []
+        for first, last in sorted([*self._spans, (start, end)]):
+            if merged and (first <= merged[-1][1] + 1e-3 or len(merged) == _MOST_SPANS):
+                merged[-1] = (merged[-1][0], max(merged[-1][1], last))
+            else:
+                merged.append((first, last))
+        self._spans = merged
+
+    def stop(self, time: float, stated_seconds: float | None, cause: str) -> None:
+        """Nothing after `time` could be read."""
+        if self._stop is None:
+            rest = stated_seconds - time if stated_seconds and stated_seconds > time else None
+            self._stop = (time, rest, cause)
+
+    def error(self) -> DamagedError | None:
+        unread: float | None = sum(end - start for start, end in self._spans)
+        parts = []
+        if self._spans:
+            parts.append(f"{unread:.2f} s could not be decoded, starting at {self._spans[0][0]:.2f} s")
+        if self._stop:
+            time, rest, cause = self._stop
+            amount = "whatever follows" if rest is None else f"the {rest:.2f} s after"
+            parts.append(f"{amount} {time:.2f} s could not be read ({cause})")
+            unread = None if rest is None else (unread or 0) + rest
+        return DamagedError("it is damaged: " + ", and ".join(parts), unread) if parts else None

@@ -31,3 +31,15 @@ class DamagedError(InputError):
 
 class CatalogError(FramefuseError):
     """The catalog refused a change, or could not be reached or read."""
+
+
+class NoCatalogError(CatalogError):
+    """There is no catalog at that place."""
+
+
+class UnknownReferenceError(CatalogError):
+    """No reference has that id."""
+
+
+class ConflictError(CatalogError):
+    """Another video has that id."""

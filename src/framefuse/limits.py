@@ -1,23 +1,38 @@
 """What one input may cost."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+
+from framefuse.errors import LimitError, UsageError
 
 GIB = 1 << 30
+
+DESCRIPTIONS = {
+    "max_pixels": "Pixels in a frame.",
+    "max_duration": "Seconds of video.",
+    "max_bytes": "Size of a source.",
+    "max_spool_bytes": "Temporary space for an MP4 that comes as a stream with its index at the end.",
+    "max_time": "Seconds of work on one input.",
+    "max_stall": "Seconds for which a sender or a decoder may make no progress.",
+}
 
 
 @dataclass(frozen=True)
 class Limits:
-    """An input past one of these is refused with a `LimitError`."""
+    """An input past one of these is refused with a `LimitError`. `DESCRIPTIONS` says what each is."""
 
     max_pixels: int = 8192 * 8192
-    """Pixels in a frame."""
     max_duration: float = 24 * 3600.0
-    """Seconds of video."""
     max_bytes: int = 2048 * GIB
-    """Size of the source."""
     max_spool_bytes: int = 32 * GIB
-    """Temporary disk space for an MP4 that arrives as a stream with its index at the end."""
     max_time: float = 24 * 3600.0
-    """Seconds of work on one input."""
     max_stall: float = 60.0
-    """Seconds for which a server or a decoder may make no progress."""
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if not value > 0:
+                raise UsageError(f"{name} must be above 0, not {value}")
+        if self.max_stall > 1e6:  # Timers and sockets take no infinite wait.
+            raise UsageError("max_stall can be 1000000 s at most")
+
+    def too_slow(self) -> LimitError:
+        return LimitError(f"it took longer than the limit of {self.max_time:g} s (max_time)")

@@ -1,6 +1,8 @@
-"""What a detection returns."""
+"""What the library returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 
@@ -59,3 +61,33 @@ class Verdict(StrEnum):
     MATCH = "match"
     NO_MATCH = "no match"
     TOO_LITTLE_PICTURE = "too little picture to judge"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A video that a catalog recognises."""
+
+    id: str
+    seconds: float
+    collection: str
+    labels: Mapping[str, str]
+    enabled: bool
+    can_match: bool
+    """False if it is too short or too blank ever to be found."""
+    source: str | None
+    """The path or URL that it was read from, for a rebuild."""
+    digest: str
+    """SHA-256 of its compressed video stream."""
+    added_at: datetime
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    REPLACED = "replaced"
+    UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True)
+class Added:
+    reference: Reference
+    change: Change

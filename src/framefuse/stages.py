@@ -121,10 +121,11 @@ class Footage(Protocol):
 class References(Protocol):
     """The references that a query runs against, by the numbers that the index uses."""
 
-    def id_of(self, reference: int) -> str: ...
+    def id_of(self, reference: int) -> str | None:
+        """None if it has just been removed or disabled."""
 
-    def record_of(self, reference: int) -> Arrays:
-        """What the verifier stored."""
+    def record_of(self, reference: int) -> Arrays | None:
+        """What the verifier stored, or None if it has just been removed."""
 
 
 class FeatureExtractor(Protocol):
@@ -158,7 +159,10 @@ class Extractor(Protocol):
     def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
         """Takes every frame of a reference."""
 
-    def examine(self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary) -> Iterator[Evidence]: ...
+    def examine(
+        self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary
+    ) -> Iterator[Sequence[Evidence]]:
+        """Yields one or more views of each moment that it looks at."""
 
 
 class Searcher(Protocol):
@@ -206,6 +210,10 @@ class Verification(Protocol):
 
 class Verifier(Protocol):
     """Entry point group `framefuse.verifier`."""
+
+    @property
+    def shortest_copy(self) -> float:
+        """In seconds."""
 
     def record(self) -> Recorder:
         """Collects from a reference's frames what verifying will need."""

@@ -31,7 +31,7 @@ class KeyframeExtractor:
     close_points: int = 1000
     wide_area: int = 256 * 144
     wide_points: int = 250
-    words_each: int = 5
+    words_each: int = 2
     """The nearest words under which a query's point is looked up."""
 
     def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
@@ -44,7 +44,7 @@ class KeyframeExtractor:
             frames.append(Keyframe(sample.time, sample.shot, sample.features.points, words))
         return Description(aspect, frames)
 
-    def examine(self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary) -> Iterator[Evidence]:
+    def examine(self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary) -> Iterator[list[Evidence]]:
         close_views = cycle(View(self.close_area * share, self.close_points) for share in (1, _QUARTER_OCTAVE))
         wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
@@ -55,10 +55,12 @@ class KeyframeExtractor:
                 views = [next(close_views), next(skewed_views)]
             else:
                 views = [next(wide_views)]
-            for view in views:
-                pixels, to_picture = view.of(picture)
-                found = features.extract(pixels, view.count)
-                unit = pixels.size**0.5
-                to_picture[:, :2] *= unit
-                words = vocabulary.quantise(found.descriptors, self.words_each)
-                yield Evidence(picture.time, found.points / unit, words, to_picture)
+            yield [self._evidence(picture, view, features, vocabulary) for view in views]
+
+    def _evidence(self, picture: Picture, view: View, features: FeatureExtractor, vocabulary: Vocabulary) -> Evidence:
+        pixels, to_picture = view.of(picture)
+        found = features.extract(pixels, view.count)
+        unit = pixels.size**0.5
+        to_picture[:, :2] *= unit
+        words = vocabulary.quantise(found.descriptors, self.words_each)
+        return Evidence(picture.time, found.points / unit, words, to_picture)

@@ -17,11 +17,11 @@ from framefuse.stages import Arrays, Candidate, Description, Evidence, Vocabular
 class InvertedIndex:
     k: float = 2.0
     b: float = 0.75
-    top: int = 40
+    top: int = 15
     """Wei's M: the documents that BM25 passes on."""
-    hamming_limit: int = 11
-    hamming_width: float = 8.0
-    burst: float = 0.25
+    hamming_limit: int = 9
+    hamming_width: float = 6.5
+    burst: float = 0.5
     prior_documents: int = 2000
     """Added to the catalog's own. Among a few keyframes of one scene, every word would look common."""
     unit: float = 4.0

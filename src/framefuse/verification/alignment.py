@@ -132,9 +132,20 @@ def _normal_equations(detail: Floats, mask: Floats, target: Floats, width: int) 
     box_mean(products, width, spare, agreement)
     for y in range(2, height - 2):
         first, v = y * width + 2, np.float32((y + 0.5) / height - 0.5)
-        left, right, up, down = target[first - 1 :], target[first + 1 :], target[first - width :], target[first + width :]
+        left, right, up, down = (
+            target[first - 1 :],
+            target[first + 1 :],
+            target[first - width :],
+            target[first + width :],
+        )
         own, theirs, counts, agrees = detail[first:], target[first:], mask[first:], agreement[first:]
-        along_x, along_y, error, us, vs = terms[2, first:], terms[5, first:], terms[8, first:], spare[first:], products[first:]
+        along_x, along_y, error, us, vs = (
+            terms[2, first:],
+            terms[5, first:],
+            terms[8, first:],
+            spare[first:],
+            products[first:],
+        )
         for x in range(width - 4):
             weight = counts[x] * np.sqrt(min(max(agrees[x] + np.float32(0.1), np.float32(0)), np.float32(0.6)))
             along_x[x] = weight * (right[x] - left[x]) * np.float32(0.6 * width)

@@ -71,7 +71,9 @@ def judge(track: Sequence[Step], line: Line, thumbnails: Thumbnails) -> Finding 
     agreement = common / np.sqrt((query_energy + 0.03) * (reference_energy + 0.03))
     likeness = float(alike[shown].mean())
     uncovered = agreement > 0.5 * likeness
-    together, query_change, reference_change = (float(each[uncovered].sum()) / (uncovered.sum() + 1) for each in sums[3:])
+    together, query_change, reference_change = (
+        float(each[uncovered].sum()) / (uncovered.sum() + 1) for each in sums[3:]
+    )
     return Finding(
         steps[first:stop],
         likeness,

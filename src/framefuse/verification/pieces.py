@@ -19,6 +19,7 @@ class Piece:
     """A stretch that agrees with a reference."""
 
     reference: int
+    reference_aspect: float
     query_start: float
     query_end: float
     reference_start: float
@@ -81,13 +82,13 @@ class Piece:
     def _reference_at(self, time: float) -> float:
         return self.reference_start + (time - self.query_start) * self.speed
 
-    def as_copy(self, reference_id: str, reference_aspect: float, query_aspect: float) -> Copy:
+    def as_copy(self, reference_id: str, query_aspect: float) -> Copy:
         placement = self.placement_at((self.query_start + self.query_end) / 2)
         corners = _corners(placement, self.region) * (query_aspect, 1)
         across = (corners[1] - corners[0] + corners[3] - corners[2]) / (self.region.right - self.region.left)
         down = (corners[2] - corners[0] + corners[3] - corners[1]) / (self.region.bottom - self.region.top)
         mirrored = bool(across[0] * down[1] < across[1] * down[0])
-        across *= (-1 if mirrored else 1) / reference_aspect
+        across *= (-1 if mirrored else 1) / self.reference_aspect
         degrees = round(math.degrees(math.atan2(across[1] - down[0], across[0] + down[1])))
         shown = footprint(placement, self.region)
         travel = np.ptp([_corners(each, self.region) for _, each in self.waypoints], axis=0).max()

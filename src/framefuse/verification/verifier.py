@@ -52,7 +52,7 @@ class _Attempts:
 class PictureVerification:
     def __init__(self, settings: PictureVerifier, query: Footage, references: References) -> None:
         self._settings, self._query, self._references = settings, query, references
-        self._thumbnails = lru_cache(4)(lambda reference: Thumbnails(references.record_of(reference)))
+        self._thumbnails = lru_cache(4)(self._load)
         self._pieces = Pieces(settings.longest_insertion, _LOOK_BACK)
         self._attempts: dict[int, _Attempts] = {}
         self._refuted: list[Piece] = []
@@ -74,6 +74,10 @@ class PictureVerification:
             for picture in self._query.pictures(piece.query_end, piece.query_end + 0.1)[:1]:
                 self._resume(piece, picture.time)
         return self._copies(math.inf)
+
+    def _load(self, reference: int) -> Thumbnails | None:
+        record = self._references.record_of(reference)
+        return Thumbnails(record) if record else None
 
     def _verify(self, paths: Sequence[Path]) -> None:
         failures = 0
@@ -127,9 +131,12 @@ class PictureVerification:
     ) -> bool:
         """Verifies the stretch around a look that may show the reference between `start` and `until`."""
         thumbnails, look = self._thumbnails(reference), self._query.look_at(time)
-        seed = tracking.lock(look, thumbnails, placement, start, until) if look else None
-        if DEBUG: DEBUG("lock", reference, time, start, seed and (seed.likeness, seed.frame), resumes is not None)
-        if look is None or seed is None:
+        if thumbnails is None or look is None:
+            return False
+        seed = tracking.lock(look, thumbnails, placement, start, until)
+        if DEBUG:
+            DEBUG("lock", reference, time, start, seed and (seed.likeness, seed.frame), resumes is not None)
+        if seed is None:
             return False
         if (free := self._pieces.free_span(reference, time, seed.laid.placement)) is None:
             return True
@@ -141,7 +148,8 @@ class PictureVerification:
         if (finding := judgement.judge(track, line, thumbnails)) is None:
             return False
         piece = self._piece(reference, finding, line, thumbnails)
-        if DEBUG: DEBUG("piece", piece, finding, track, resumes is not None)
+        if DEBUG:
+            DEBUG("piece", piece, finding, track, resumes is not None)
         if not finding.is_copy:
             self._refuted.append(piece)
             return False
@@ -154,6 +162,7 @@ class PictureVerification:
         waypoints = [(step.laid.time, step.laid.placement) for step in (*steps[:-1:_WAYPOINT_STEPS], steps[-1])]
         return Piece(
             reference,
+            thumbnails.aspect,
             start,
             end,
             max(0.0, line.at(start)),
@@ -167,9 +176,8 @@ class PictureVerification:
 
     def _copies(self, time: float) -> list[Copy]:
         return [
-            piece.as_copy(
-                self._references.id_of(piece.reference), self._thumbnails(piece.reference).aspect, self._aspect
-            )
+            piece.as_copy(reference_id, self._aspect)
             for piece in self._pieces.complete(time)
             if piece.seconds >= self._settings.shortest_copy
+            and (reference_id := self._references.id_of(piece.reference)) is not None
         ]

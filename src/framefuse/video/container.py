@@ -12,7 +12,8 @@ from av.stream import Disposition
 
 from framefuse.errors import InputError, LimitError, NotVideoError
 from framefuse.limits import Limits
-from framefuse.video.sources import Source, open_bytes
+from framefuse.names import Source
+from framefuse.video.sources import open_bytes
 from framefuse.video.spool import Spool
 
 
@@ -75,7 +76,6 @@ def _open(data: Any, limits: Limits) -> InputContainer:
             # With no protocol allowed, a playlist or a script cannot name a file or a URL.
             container_options={"protocol_whitelist": "none"},
             options={"max_pixels": str(decoder_pixel_limit(limits))},
-            metadata_errors="replace",
         )
     except (av.FFmpegError, OSError) as error:
         raise NotVideoError(

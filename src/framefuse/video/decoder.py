@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import av
 
 from framefuse.limits import Limits
+from framefuse.video import watchdog
 from framefuse.video.container import check_pixels, decoder_pixel_limit
 from framefuse.video.damage import Damage
 from framefuse.video.packets import Packets, Slot
@@ -50,6 +51,7 @@ class Decoder:
         return self._display.show(frame, slot.time, area)
 
     def _decode(self, fed: Slot | None) -> Iterator[tuple[Slot, av.VideoFrame]]:
+        watchdog.beat()
         try:
             frames = self._codec.decode(fed.packet if fed else None)
         except av.FFmpegError:

@@ -1,7 +1,6 @@
 """Reads a stream's packets, and puts them on a player's clock."""
 
 import hashlib
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from av.format import Flags
 
 from framefuse.errors import LimitError
 from framefuse.limits import Limits
+from framefuse.video import watchdog
 from framefuse.video.container import Opened
 from framefuse.video.damage import Damage
 from framefuse.video.picture import Picture
@@ -59,6 +59,7 @@ class Packets:
         stream = self._opened.stream
         try:
             for packet in self._opened.container.demux():
+                watchdog.beat()
                 if not packet.size:
                     continue
                 if packet.stream_index == stream.index:
@@ -82,7 +83,7 @@ class Packets:
         if packet.is_corrupt:
             self._damage.note(shown_at, shown_at + duration)
         if time.monotonic() > self._deadline:
-            raise LimitError(f"it took longer than the limit of {self._limits.max_time:g} s (max_time)")
+            raise self._limits.too_slow()
         self.digest.update(packet)
         # The decoder copies this number to the frame, which finds its slot by it.
         packet.pts, packet.dts = self._count, None

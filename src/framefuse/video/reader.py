@@ -10,14 +10,15 @@ from itertools import chain
 import av
 from av.video.frame import PictureType
 
-from framefuse.errors import DamagedError, InputError
+from framefuse.errors import NotVideoError
 from framefuse.limits import Limits
+from framefuse.names import Source
+from framefuse.video import watchdog
 from framefuse.video.container import Opened, open_container
 from framefuse.video.damage import Damage
 from framefuse.video.decoder import Decoder
 from framefuse.video.packets import Packets, Slot
 from framefuse.video.picture import Picture, shrink
-from framefuse.video.sources import Source
 
 LOOK_AREA = 640 * 360
 SMALL_AREA = 320 * 180
@@ -93,6 +94,14 @@ class Video:
                 self._report_progress()
                 yield self._decoder.show(slot, frame, SMALL_AREA)
 
+    def skim(self) -> None:
+        """Reads to the end and decodes nothing, for the `digest`."""
+        for slot in self._unread:
+            self._shown = slot.time
+            self._report_progress()
+        if error := self._damage.error():
+            raise error
+
     def look_at(self, time: float) -> Picture | None:
         """The small picture of an earlier look, which costs no decoding."""
         return next((slot.picture for slot in self._slots(time, time + 1e-6) if slot.picture), None)
@@ -115,7 +124,7 @@ class Video:
     def check_whole(self) -> None:
         """Call at the end: raises if any part could not be read."""
         if not self._decoder.has_shown:
-            raise InputError("no frame of its video could be decoded")
+            raise NotVideoError("no frame of its video could be decoded")
         if error := self._damage.error():
             raise error
 
@@ -248,5 +257,5 @@ class Video:
 def open_video(
     source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False
 ) -> Iterator[Video]:
-    with open_container(source, limits) as opened:
+    with watchdog.watching(limits.max_stall), open_container(source, limits) as opened:
         yield Video(opened, limits, progress, rough=rough)

@@ -7,15 +7,12 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from http import HTTPStatus
 from typing import BinaryIO, Protocol
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from framefuse.errors import InputError
 from framefuse.limits import Limits
+from framefuse.names import STANDARD_INPUT, Source, is_url
 
-Source = str | os.PathLike[str] | BinaryIO
-"""A path, an `http(s)://` or `s3://` URL, `-` for standard input, or an open binary file."""
-
-STANDARD_INPUT = "-"
 _CHUNK = 1 << 16
 
 
@@ -23,22 +20,6 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
     def seekable(self) -> bool: ...
-
-
-def is_url(source: Source) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://", "s3://"))
-
-
-def name_of(source: Source) -> str:
-    """What results and errors call a source. A URL loses its password and its signature."""
-    if not isinstance(source, str | os.PathLike):
-        name = getattr(source, "name", None)
-        return name if isinstance(name, str) else "<stream>"
-    name = os.fspath(source)
-    if is_url(name) and not name.lower().startswith("s3:"):
-        parts = urlsplit(name)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    return name
 
 
 @contextmanager
@@ -109,14 +90,10 @@ class _Download:
             raise InputError(f"the download failed: {cause}") from None
 
     def _from_s3(self, url: str, timeout: float) -> Generator[bytes]:
-        from obstore.exceptions import BaseError
-
-        from framefuse.s3 import open_bucket, summary
+        from framefuse.s3 import failures_as, open_bucket
 
         bucket, _, key = url[len("s3://") :].partition("/")
-        try:
+        with failures_as(InputError, "the download failed"):
             result = open_bucket(bucket, timeout).get(key)
             self.size = result.meta["size"]
             yield from map(bytes, result.stream(_CHUNK))
-        except (BaseError, OSError, ValueError) as error:
-            raise InputError(f"the download failed: {summary(error)}") from error

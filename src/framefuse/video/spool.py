@@ -5,6 +5,7 @@ from typing import IO
 
 from framefuse.errors import InputError, LimitError
 from framefuse.limits import Limits
+from framefuse.video import watchdog
 from framefuse.video.sources import Readable
 
 _IN_MEMORY = 16 << 20  # More than FFmpeg reads to recognise a stream that needs no spool.
@@ -29,6 +30,7 @@ class Spool:
             return b""
         try:
             data: bytes = self._read(size)
+            watchdog.beat()
             self.position += len(data)
             if self.position > self._limits.max_bytes:
                 raise LimitError(f"it is larger than the limit of {self._limits.max_bytes} bytes (max_bytes)")

@@ -1,0 +1,44 @@
+"""What a running batch tells its caller."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from framefuse.batch.inputs import Input
+from framefuse.errors import FramefuseError, NotVideoError
+from framefuse.results import Copy
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Progressed:
+    """These come in no order."""
+
+    index: int
+    """Of the job."""
+    share: float | None
+    """None if the length of the video is unknown."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Found:
+    input: Input
+    copy: Copy
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Result]):
+    """One for each job, in the order of the jobs, after its `Found` events."""
+
+    input: Input
+    result: Result | None
+    error: FramefuseError | None = None
+
+    @property
+    def is_skipped(self) -> bool:
+        """It is one of a folder's files that are no video."""
+        return isinstance(self.error, NotVideoError) and not self.input.must_be_video
+
+
+Event = Progressed | Found | Finished[Result]

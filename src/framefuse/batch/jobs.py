@@ -1,0 +1,95 @@
+"""The work that a worker does for one input. The caller's process need not import the engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from framefuse import names
+from framefuse.batch.inputs import Input
+from framefuse.errors import UsageError
+from framefuse.limits import Limits
+from framefuse.results import Added, Copy, Verdict
+
+if TYPE_CHECKING:
+    from framefuse.catalog.editions import Pending
+    from framefuse.library import Catalog
+
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Listener:
+    progress: Callable[[float, float | None], None] | None = None
+    found: Callable[[Copy], None] = lambda _: None
+
+
+class Job(Protocol[Result_co]):
+    @property
+    def input(self) -> Input: ...
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def run(self, source: names.Source, listener: Listener) -> Result_co: ...
+
+
+@dataclass(frozen=True)
+class Detect:
+    input: Input
+    place: str
+    limits: Limits
+    collections: tuple[str, ...] = ()
+
+    def run(self, source: names.Source, listener: Listener) -> Verdict:
+        catalog = _catalog(self.place, self.limits)
+        detection = catalog.detect(source, collections=self.collections, progress=listener.progress)
+        for copy in detection:
+            listener.found(copy)
+        return detection.verdict
+
+
+@dataclass(frozen=True)
+class Add:
+    input: Input
+    place: str
+    limits: Limits
+    replace: bool = False
+
+    def __post_init__(self) -> None:
+        if self.input.id is None and names.is_stream(self.input.source):
+            raise UsageError("a video that comes as a stream needs an id")
+
+    def run(self, source: names.Source, listener: Listener) -> Added:
+        return _catalog(self.place, self.limits).add(
+            source,
+            self.input.id,
+            collection=self.input.collection or names.DEFAULT_COLLECTION,
+            labels=self.input.labels,
+            replace=self.replace,
+            progress=listener.progress,
+        )
+
+
+@dataclass(frozen=True)
+class Redo:
+    reference: "Pending"
+    place: str
+    limits: Limits
+    edition: str
+
+    @property
+    def input(self) -> Input:
+        return Input(self.reference.source or "<stream>", self.reference.id)
+
+    def run(self, source: names.Source, listener: Listener) -> None:
+        from framefuse.library import Rebuild
+
+        Rebuild(_catalog(self.place, self.limits), self.edition).redo(self.reference, listener.progress)
+
+
+@lru_cache(1)
+def _catalog(place: str, limits: Limits) -> "Catalog":
+    from framefuse.library import Catalog
+
+    return Catalog(place, limits=limits)

@@ -1,0 +1,182 @@
+"""The records of references: adding, finding, changing and removing them."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from framefuse.catalog.schema import editions, labels, records, references, segments, tombstones
+from framefuse.catalog.store import Store, retire, state_of
+from framefuse.errors import CatalogError, ConflictError, UnknownReferenceError
+from framefuse.results import Added, Change, Reference
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What the caller says of a reference."""
+
+    id: str
+    source: str | None
+    collection: str
+    labels: Mapping[str, str]
+    replace: bool
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the pipeline made of its video, ready to store."""
+
+    edition: str
+    segment: bytes
+    record: bytes
+    seconds: float
+    digest: str
+    can_match: bool
+
+
+class _AlreadyThereError(Exception):
+    """Rolls a change back."""
+
+
+def add(store: Store, registration: Registration, contents: Contents) -> Added:
+    files = ("segments", contents.segment), ("pictures", contents.record)
+    try:
+        with store.changing_with(*files) as (connection, names):
+            state = state_of(connection)
+            if state.edition != contents.edition:
+                raise CatalogError("the catalog was rebuilt meanwhile; try again")
+            old = connection.execute(references.select().where(references.c.id == registration.id)).first()
+            if old and old.digest == contents.digest:
+                raise _AlreadyThereError
+            if old and not registration.replace:
+                raise conflict(registration.id)
+            if old:
+                _erase(connection, old.number)
+            row = {
+                "number": state.generation,
+                "id": registration.id,
+                "digest": contents.digest,
+                "seconds": contents.seconds,
+                "can_match": contents.can_match,
+                "enabled": old.enabled if old else True,
+                "collection": registration.collection,
+                "added_at": time.time(),
+            }
+            connection.execute(references.insert(), row)
+            _describe(connection, state.generation, registration)
+            attach(connection, state.generation, contents.edition, *names)
+            return Added(_get(connection, registration.id), Change.REPLACED if old else Change.ADDED)
+    except _AlreadyThereError:
+        return add_again(store, registration)
+
+
+def add_again(store: Store, registration: Registration) -> Added:
+    """For the video that the id already has. Only replacing changes what is said of it."""
+    with store.database.changing() if registration.replace else store.database.reading() as connection:
+        before = _get(connection, registration.id)
+        if registration.replace:
+            _describe(connection, _number_of(connection, registration.id), registration)
+        after = _get(connection, registration.id)
+    return Added(after, Change.UNCHANGED if after == before else Change.REPLACED)
+
+
+def attach(connection: sa.Connection, number: int, edition: str, segment: str, record: str) -> None:
+    """Makes two adopted files a reference's description in an edition."""
+    if connection.scalar(sa.select(editions.c.name).where(editions.c.name == edition)) is None:
+        raise CatalogError("another rebuild of the catalog has begun")
+    connection.execute(records.insert(), {"number": number, "edition": edition, "file": record})
+    members = number.to_bytes(8, "little")
+    connection.execute(segments.insert(), {"file": segment, "edition": edition, "members": members})
+
+
+def conflict(reference_id: str) -> ConflictError:
+    return ConflictError(f"another video has the id {reference_id!r}; choose another id, or ask to replace it")
+
+
+def remove(store: Store, ids: Sequence[str]) -> None:
+    """All of them, or none if one is unknown."""
+    with store.database.changing() as connection:
+        for number in {_number_of(connection, each) for each in ids}:
+            _erase(connection, number)
+
+
+def set_enabled(store: Store, ids: Sequence[str], *, enabled: bool) -> None:
+    with store.database.changing() as connection:
+        for number in {_number_of(connection, each) for each in ids}:
+            connection.execute(references.update().where(references.c.number == number).values(enabled=enabled))
+
+
+def get(store: Store, reference_id: str) -> Reference:
+    with store.database.reading() as connection:
+        return _get(connection, reference_id)
+
+
+def page(
+    store: Store, size: int, after: str | None, collection: str | None, wanted: Mapping[str, str]
+) -> list[Reference]:
+    """In the order of their ids."""
+    query = references.select().order_by(references.c.id).limit(size)
+    if after is not None:
+        query = query.where(references.c.id > after)
+    if collection is not None:
+        query = query.where(references.c.collection == collection)
+    for key, value in wanted.items():
+        labelled = sa.select(labels.c.number).where(labels.c.key == key, labels.c.value == value)
+        query = query.where(references.c.number.in_(labelled))
+    with store.database.reading() as connection:
+        return _load(connection, query)
+
+
+def _get(connection: sa.Connection, reference_id: str) -> Reference:
+    return _load(connection, references.select().where(references.c.number == _number_of(connection, reference_id)))[0]
+
+
+def _number_of(connection: sa.Connection, reference_id: str) -> int:
+    number: int | None = connection.scalar(sa.select(references.c.number).where(references.c.id == reference_id))
+    if number is None:
+        raise UnknownReferenceError(f"no reference has the id {reference_id!r}")
+    return number
+
+
+def _load(connection: sa.Connection, query: sa.Select[*tuple[object, ...]]) -> list[Reference]:
+    rows = connection.execute(query).all()
+    labels_of: dict[int, dict[str, str]] = defaultdict(dict)
+    chosen = labels.select().where(labels.c.number.in_([row.number for row in rows])).order_by(labels.c.key)
+    for label in connection.execute(chosen):
+        labels_of[label.number][label.key] = label.value
+    return [
+        Reference(
+            id=row.id,
+            seconds=round(row.seconds, 3),
+            collection=row.collection,
+            labels=labels_of[row.number],
+            enabled=row.enabled,
+            can_match=row.can_match,
+            source=None if row.source is None else os.fsdecode(row.source),
+            digest=row.digest,
+            added_at=datetime.fromtimestamp(row.added_at, UTC),
+        )
+        for row in rows
+    ]
+
+
+def _describe(connection: sa.Connection, number: int, registration: Registration) -> None:
+    source = None if registration.source is None else os.fsencode(registration.source)
+    said = references.update().values(source=source, collection=registration.collection)
+    connection.execute(said.where(references.c.number == number))
+    connection.execute(labels.delete().where(labels.c.number == number))
+    if rows := [{"number": number, "key": key, "value": value} for key, value in registration.labels.items()]:
+        connection.execute(labels.insert(), rows)
+
+
+def _erase(connection: sa.Connection, number: int) -> None:
+    described = connection.execute(records.select().where(records.c.number == number)).all()
+    retire(connection, [row.file for row in described])
+    rows = [{"number": number, "edition": row.edition, "removed_at": time.time()} for row in described]
+    connection.execute(tombstones.insert(), rows)
+    for table in (records, labels, references):
+        connection.execute(table.delete().where(table.c.number == number))

@@ -1,0 +1,84 @@
+"""The tables as they are today. `migrations` says how a database gets there."""
+
+import sqlalchemy as sa
+
+FORMAT_VERSION = 1
+
+metadata = sa.MetaData()
+
+state = sa.Table(
+    "state",
+    metadata,
+    # The one row. Every change raises `generation` first, so writers take turns and readers notice.
+    sa.Column("generation", sa.BigInteger, nullable=False),
+    sa.Column("identity", sa.Text, primary_key=True),
+    sa.Column("edition", sa.Text, nullable=False),
+    sa.Column("files", sa.Text),
+)
+
+editions = sa.Table(
+    "editions",
+    metadata,
+    # One way to describe the references. There is a second only while a rebuild is unfinished.
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("preset", sa.Text, nullable=False),
+    sa.Column("vocabulary", sa.LargeBinary, nullable=False),
+)
+
+references = sa.Table(
+    "videos",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),  # The generation that added it.
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("source", sa.LargeBinary),  # A path need not be valid text.
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("collection", sa.Text, nullable=False, index=True),
+    sa.Column("enabled", sa.Boolean, nullable=False, index=True),
+    sa.Column("can_match", sa.Boolean, nullable=False),
+    sa.Column("added_at", sa.Double, nullable=False),
+)
+
+labels = sa.Table(
+    "labels",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+    sa.Index("ix_labels_key_value", "key", "value"),
+)
+
+files = sa.Table(
+    "files",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("checksum", sa.Text, nullable=False),
+    # Null while the file is in use. One that is being written, or is obsolete, may go from this time on.
+    sa.Column("expires_at", sa.Double, index=True),
+)
+
+records = sa.Table(
+    "records",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("edition", sa.Text, primary_key=True),
+    sa.Column("file", sa.Text, nullable=False),
+)
+
+segments = sa.Table(
+    "segments",
+    metadata,
+    sa.Column("file", sa.Text, primary_key=True),
+    sa.Column("edition", sa.Text, nullable=False),
+    sa.Column("members", sa.LargeBinary, nullable=False),  # The references' numbers, as little-endian int64.
+)
+
+tombstones = sa.Table(
+    "tombstones",
+    metadata,
+    # A removed reference whose postings a segment still holds.
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("edition", sa.Text, primary_key=True),
+    sa.Column("removed_at", sa.Double, nullable=False),
+)

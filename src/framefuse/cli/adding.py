@@ -1,0 +1,97 @@
+"""`framefuse add`"""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace as replaced
+from pathlib import Path
+
+import click
+
+from framefuse import names
+from framefuse.batch.events import Finished
+from framefuse.batch.inputs import Input, expand
+from framefuse.batch.jobs import Add
+from framefuse.batch.lists import read_list
+from framefuse.cli import options, output
+from framefuse.cli.options import option
+from framefuse.cli.running import Batch
+from framefuse.errors import UsageError
+from framefuse.limits import Limits
+from framefuse.results import Added
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="SOURCE...")
+@option("--id", "reference_id", help="For a single video. [default: its file name, or its path below the folder]")
+@option("--list", "listing", type=click.Path(path_type=Path), help="A CSV or JSON Lines file of sources to add.")
+@option("--collection", default=names.DEFAULT_COLLECTION, show_default=True)
+@options.labels("Give the references a label. Repeatable.")
+@option("--replace", is_flag=True, help="Let a video take an id that another has.")
+@option("--preset", metavar="NAME", help="For a new catalog. [default: default]")
+@options.catalog
+@options.jobs
+@options.scheduler
+@options.limits
+def add(
+    sources: Sequence[str],
+    reference_id: str | None,
+    listing: Path | None,
+    collection: str,
+    labels: dict[str, str],
+    replace: bool,
+    preset: str | None,
+    place: str,
+    jobs: int,
+    scheduler: str | None,
+    limits: Limits,
+) -> None:
+    """Register videos as references. A SOURCE is a file, a folder, a URL, or - for standard input."""
+    inputs = expand(sources) + (read_list(listing) if listing else [])
+    if not inputs:
+        raise UsageError("give a SOURCE, or --list")
+    if reference_id is not None:
+        if len(inputs) > 1 or inputs[0].id:
+            raise UsageError("--id goes with a single video")
+        inputs = [Input(inputs[0].source, names.checked("an id", reference_id))]
+    names.checked("a collection", collection)
+    inputs = [
+        replaced(each, collection=each.collection or collection, labels=names.checked_labels({**labels, **each.labels}))
+        for each in with_distinct_ids(inputs)
+    ]
+    if scheduler:  # Its workers have another current folder.
+        inputs = [each if names.is_url(each.source) else _absolute(each) for each in inputs]
+    create(place, preset)
+    batch = Batch("adding", [Add(each, place, limits, replace) for each in inputs], jobs, scheduler)
+    for event in batch:
+        if isinstance(event, Finished) and (added := event.result):
+            output.write(f"{added.change} {output.safe(added.reference.id)} ({output.clock(added.reference.seconds)})")
+            warn_if_blank(added)
+    raise SystemExit(1 if batch.failures else 0)
+
+
+def create(place: str, preset: str | None = None) -> None:
+    from framefuse.library import Catalog
+
+    with Catalog(place) as catalog:
+        catalog.create(preset)
+
+
+def warn_if_blank(added: Added) -> None:
+    if not added.reference.can_match:
+        output.tell(f"warning: {added.reference.id}: it has too little picture ever to be found")
+
+
+def with_distinct_ids(inputs: Sequence[Input]) -> list[Input]:
+    """Two videos under one id would race for it, and with --replace one would be lost."""
+    named = [replaced(each, id=each.id or names.default_id(each.source)) for each in inputs]
+    unique = list({(each.id, each.source): each for each in named}.values())
+    counts = Counter(each.id for each in unique if each.must_be_video)
+    if clash := [each for each in unique if counts[each.id] > 1][:2]:
+        others = " and ".join(each.name for each in unique if each.id == clash[0].id)
+        raise UsageError(f"{others} would have the same id, {clash[0].id!r}; add their parent folder, or use --id")
+    return unique
+
+
+def _absolute(each: Input) -> Input:
+    return each if names.is_stream(each.source) else replaced(each, source=os.path.abspath(each.source))

@@ -1,0 +1,29 @@
+"""`framefuse demo`"""
+
+import contextlib
+import tempfile
+from pathlib import Path
+
+import click
+
+from framefuse.batch.inputs import expand
+from framefuse.cli import detecting, options, output
+from framefuse.cli.options import option
+from framefuse.limits import Limits
+
+
+@click.command()
+@option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Leave the videos in this folder.")
+@options.jobs
+def demo(keep: Path | None, jobs: int) -> None:
+    """Edit some real clips, and find them again."""
+    from framefuse.demo.uploads import make_demo
+
+    with contextlib.ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="framefuse-")))
+        output.write("What was done:")
+        output.write_columns(list(make_demo(folder).items()), indent="  ")
+        output.write("\nWhat framefuse finds (its first run also compiles, for about a minute):")
+        stack.enter_context(contextlib.chdir(folder))
+        failed, _ = detecting.detect_against(expand(["uploads"]), expand(["originals"]), "table", jobs, Limits())
+    raise SystemExit(int(failed))

@@ -1,0 +1,103 @@
+"""`framefuse list`, `remove`, `enable` and `disable`"""
+
+import itertools
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import click
+
+import framefuse
+from framefuse import names
+from framefuse.cli import options, output
+from framefuse.cli.options import option
+from framefuse.results import Reference
+
+_ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+
+
+@click.command("list")
+@option("--collection", help="Only this collection.")
+@options.labels("Only references with this label. Repeatable.")
+@option("--limit", type=click.IntRange(1), metavar="N", help="At most this many. [default: all]")
+@option("--after", metavar="ID", help="Start after this id, the last of the page before.")
+@options.output_format
+@options.catalog
+def list_references(
+    collection: str | None, labels: dict[str, str], limit: int | None, after: str | None, output_format: str, place: str
+) -> None:
+    """List the references, in the order of their ids."""
+    found = framefuse.Catalog(place).references(after=after, collection=collection, labels=labels)
+    first = list(itertools.islice(found, 1))  # Any error comes before any output.
+    page = itertools.islice(itertools.chain(first, found), limit)
+    _WRITERS[output_format](page)
+    if next(found, None):
+        output.tell("there are more: pass the last id as --after")
+
+
+@click.command()
+@_ids
+@options.catalog
+def remove(ids: Sequence[str], place: str) -> None:
+    """Remove references: all of them, or none if one is unknown."""
+    framefuse.Catalog(place).remove(*ids)
+    _confirm("removed", ids)
+
+
+@click.command()
+@_ids
+@options.catalog
+def disable(ids: Sequence[str], place: str) -> None:
+    """Keep references, and report no copy of them."""
+    framefuse.Catalog(place).disable(*ids)
+    _confirm("disabled", ids)
+
+
+@click.command()
+@_ids
+@options.catalog
+def enable(ids: Sequence[str], place: str) -> None:
+    """Report copies of disabled references again."""
+    framefuse.Catalog(place).enable(*ids)
+    _confirm("enabled", ids)
+
+
+def _confirm(done: str, ids: Sequence[str]) -> None:
+    for each in ids:
+        output.write(f"{done} {output.safe(names.printable_bytes(each))}")
+
+
+def _row(reference: Reference) -> dict[str, Any]:
+    source = reference.source and names.printable_bytes(reference.source)
+    return {**asdict(reference), "source": source, "added_at": reference.added_at.isoformat(timespec="seconds")}
+
+
+def _write_table(references: Iterable[Reference]) -> None:
+    rows = [["ID", "LENGTH", "COLLECTION", "STATE", "LABELS"]]
+    for each in references:
+        state = "disabled" if not each.enabled else "enabled" if each.can_match else "too little picture"
+        labels = ", ".join(f"{key}={value}" for key, value in each.labels.items())
+        rows.append([each.id, output.clock(each.seconds), each.collection, state, labels])
+    output.write_columns(rows)
+
+
+def _write_json_lines(references: Iterable[Reference]) -> None:
+    for each in references:
+        output.write_json_line(_row(each))
+
+
+def _write_json(references: Iterable[Reference]) -> None:
+    array = output.JsonArray()
+    for each in references:
+        array.add(_row(each))
+    array.close()
+
+
+def _write_csv(references: Iterable[Reference]) -> None:
+    output.write_csv_row(each.name for each in fields(Reference))
+    for each in references:
+        output.write_csv_row({**_row(each), "labels": json.dumps(each.labels, ensure_ascii=False)}.values())
+
+
+_WRITERS = {"table": _write_table, "jsonl": _write_json_lines, "json": _write_json, "csv": _write_csv}

@@ -1,0 +1,81 @@
+"""Writes results to standard output in each format, and messages to standard error."""
+
+import csv
+import io
+import json
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from tqdm import tqdm
+
+Row = Mapping[str, Any]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def safe(text: str) -> str:
+    """With whatever could move a terminal's cursor, or reorder a line, spelled out."""
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or char in _DIRECTION_MARKS
+        else char
+        for char in text
+    )
+
+
+def write(text: str, end: str = "\n") -> None:
+    tqdm.write(text, sys.stdout, end)
+    sys.stdout.flush()
+
+
+def tell(message: str) -> None:
+    tqdm.write(safe(message), sys.stderr)
+
+
+def write_json_line(row: Row) -> None:
+    write(json.dumps(row, default=str))
+
+
+class JsonArray:
+    """Writes an entry at a time, so that memory does not grow with the batch."""
+
+    def __init__(self) -> None:
+        self._opening = "["
+
+    def add(self, row: Row) -> None:
+        write(f"{self._opening}\n{json.dumps(row, default=str, indent=2)}", end="")
+        self._opening = ","
+
+    def close(self) -> None:
+        write("[]" if self._opening == "[" else "\n]")
+
+
+def write_csv_row(cells: Iterable[object]) -> None:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_csv_cell, cells))
+    write(line.getvalue(), end="")
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):  # A spreadsheet would run a formula, quoted or not.
+        is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
+        return "'" * is_formula + safe(value)
+    return value
+
+
+def write_columns(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    cells = [[safe(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        write(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def clock(seconds: float) -> str:
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{hundredths / 100:05.2f}"

@@ -1,0 +1,56 @@
+"""Runs a command's batch, with a progress bar and a message for each input that fails."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Generic
+
+from tqdm import tqdm
+
+from framefuse.batch import cluster, pool
+from framefuse.batch.events import Finished, Found, Progressed, Result
+from framefuse.batch.jobs import Job
+from framefuse.cli.output import clock, tell
+from framefuse.errors import InputError, NoCatalogError, UsageError
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]{postfix}"
+
+
+class Batch(Generic[Result]):
+    def __init__(self, title: str, jobs: Sequence[Job[Result]], workers: int, scheduler: str | None = None) -> None:
+        self._title, self._jobs, self._workers, self._scheduler = title, jobs, workers, scheduler
+        self.failures = 0
+
+    def __iter__(self) -> Iterator[Found | Finished[Result]]:
+        """Leaves out the files that were skipped."""
+        jobs = self._jobs
+        events = cluster.run(jobs, self._scheduler) if self._scheduler else pool.run(jobs, self._workers)
+        shares: dict[int, float] = {}
+        count = skipped = 0
+        with (
+            closing(events),
+            tqdm(desc=self._title, total=len(jobs), bar_format=_BAR, disable=None, leave=False) as bar,
+        ):
+            for event in events:
+                if isinstance(event, Progressed):
+                    read = f", {clock(event.seconds)} read" if event.share is None else ""
+                    bar.set_postfix_str(f"{count} of {len(jobs)}{read}", refresh=False)
+                    before, shares[event.index] = shares.get(event.index, 0), event.share or 0
+                    bar.update(min(shares[event.index] - before, len(jobs) - bar.n))
+                    continue
+                if isinstance(event, Finished):
+                    count += 1
+                    if event.is_skipped:
+                        skipped += 1
+                        tell(f"skipped {event.input.name}: it is no video")
+                        continue
+                    self._note_failure(event)
+                yield event
+        if jobs and skipped == len(jobs):
+            raise InputError("none of the files is a video")
+
+    def _note_failure(self, finished: Finished[Result]) -> None:
+        if isinstance(finished.error, UsageError | NoCatalogError):  # It would be the same for every input.
+            raise finished.error
+        if finished.error:
+            self.failures += 1
+            tell(f"error: {finished.input.name}: {finished.error}")

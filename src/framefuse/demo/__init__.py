@@ -1,0 +1,1 @@
+"""Real clips, and edits of them, for the demo and the tests."""

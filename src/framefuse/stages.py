@@ -108,8 +108,12 @@ class Footage(Protocol):
     def looks(self, interval: float) -> Iterator[Picture]:
         """A picture about every `interval` seconds; with 0, every frame."""
 
-    def look_at(self, time: float) -> Picture | None:
-        """A recent look again, as a small picture."""
+    @property
+    def seconds(self) -> float:
+        """How much has been read."""
+
+    def glances(self, start: float, end: float) -> list[Picture]:
+        """The looks of a recent or coming span, as small pictures. They cost no more decoding."""
 
     def pictures(self, start: float, end: float) -> list[Picture]:
         """Every frame of a recent or coming span, as small pictures."""

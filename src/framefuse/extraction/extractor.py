@@ -18,7 +18,7 @@ _SKEWS = ((1.0, 18.0), (1.6, 0.0), (1.0, -18.0), (1 / 1.6, 0.0), (2.8, 0.0), (1.
 class KeyframeExtractor:
     reference_area: int = 192 * 108
     """Pixels of a reference's picture. Coarse points are the ones that outlive edits."""
-    reference_points: int = 80
+    reference_points: int = 110
     """For each keyframe."""
     postings_per_second: float = 92.0
     """The most that a reference may put into the index, on average."""
@@ -27,10 +27,10 @@ class KeyframeExtractor:
     """Between two looks at a query."""
     close_look_seconds: float = 0.7
     """Between two looks that are close enough for a small inset."""
-    close_area: int = 640 * 360
-    close_points: int = 1000
+    close_area: int = 576 * 324
+    close_points: int = 800
     wide_area: int = 256 * 144
-    wide_points: int = 250
+    wide_points: int = 550
     words_each: int = 2
     """The nearest words under which a query's point is looked up."""
 

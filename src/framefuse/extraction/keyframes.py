@@ -17,6 +17,7 @@ _NEARBY, _IN_PLACE = 0.25, 0.012  # Shares of the picture.
 _OVERLAY_SHARE = 0.45  # If more stays put across a cut, that is the scene itself.
 _SAVED_SECONDS = 20.0  # Of unspent budget.
 _FEWEST_POINTS = 4
+_HELD_SAMPLES = 40
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def samples(pictures: Iterable[Picture], features: FeatureExtractor, area: int, 
     shots = Shots()
     last: Sample | None = None
     overlay: Sample | None = None
+    held: list[Sample] = []  # An overlay shows itself only at the next cut.
     for picture in pictures:
         shot = shots.push(picture)
         if last and shot == last.shot and picture.time < last.time + _SAMPLE_SECONDS - 1e-3:
@@ -58,8 +60,16 @@ def samples(pictures: Iterable[Picture], features: FeatureExtractor, area: int, 
             stays = sample.found_in(last, _IN_PLACE)
             if stays.mean() < _OVERLAY_SHARE:
                 overlay = sample.only(stays)
+                held = [_without(each, overlay) for each in held]
         last = sample
-        yield sample.only(~sample.found_in(overlay, _IN_PLACE)) if overlay else sample
+        held.append(_without(sample, overlay))
+        if len(held) > _HELD_SAMPLES:
+            yield held.pop(0)
+    yield from held
+
+
+def _without(sample: Sample, overlay: Sample | None) -> Sample:
+    return sample.only(~sample.found_in(overlay, _IN_PLACE)) if overlay else sample
 
 
 def choose(all_samples: Iterable[Sample], count: int, per_second: float, longest_gap: float) -> Iterator[Sample]:

@@ -26,7 +26,7 @@ class HessianFeatures:
     """The weakest response that counts as a point."""
     falloff: float = 0.65
     """Points of a level, as a share of those of the level below."""
-    evenness: float = 0.6
+    evenness: float = 0.75
     """From 0 to 1: how far a faint part of the picture gets as many points as a bold one."""
     saddles: float = 1.5
     """Weight of a saddle's response against a blob's."""
@@ -48,7 +48,7 @@ class HessianFeatures:
             level = levels[number]
             allowed = int((count - taken) * shares[number] / shares[: number + 1].sum())
             peaks = _peaks(level, self.floor, self.saddles, self.evenness)
-            best = peaks[np.argsort(-peaks[:, 2])[:allowed]]
+            best = peaks if allowed >= len(peaks) else peaks[np.argpartition(-peaks[:, 2], allowed)[:allowed]]
             part = slice(taken, taken + len(best))
             descriptor.describe(level, best, descriptors[part])
             points[part, 0] = (best[:, 0] + 0.5) * (width / level.shape[1])

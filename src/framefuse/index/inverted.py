@@ -16,11 +16,11 @@ from framefuse.stages import Arrays, Candidate, Description, Evidence, Vocabular
 @dataclass(frozen=True)
 class InvertedIndex:
     k: float = 2.0
-    b: float = 0.75
+    b: float = 0.4
     top: int = 15
     """Wei's M: the documents that BM25 passes on."""
-    hamming_limit: int = 9
-    hamming_width: float = 6.5
+    hamming_limit: int = 8
+    hamming_width: float = 6.0
     burst: float = 0.5
     prior_documents: int = 2000
     """Added to the catalog's own. Among a few keyframes of one scene, every word would look common."""

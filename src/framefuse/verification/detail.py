@@ -10,7 +10,7 @@ from framefuse.arrays import Floats, Pixels, kernel
 
 _RADIUS = 2
 _PAD = 2 * _RADIUS
-_NOISE = 2.0  # Squared grey levels that are left small.
+_NOISE = 1.5  # Squared grey levels that are left small.
 FAINT = 0.02
 """Mean square of a detail that is nothing but noise."""
 
@@ -29,8 +29,9 @@ def detail_of(pixels: Pixels, out: Floats) -> None:
         for x in range(_PAD):
             row[x], row[_PAD + width + x] = source[0], source[width - 1]
     box_mean(band, stride, spare, mean)
+    _soften(band, stride, spare)
     for n in range(size):
-        band[n] -= mean[n]
+        band[n] = spare[n] - mean[n]
         squares[n] = band[n] * band[n]
     box_mean(squares, stride, spare, mean)
     for n in range(size):
@@ -39,6 +40,23 @@ def detail_of(pixels: Pixels, out: Floats) -> None:
         row, target = band[(y + _PAD) * stride + _PAD :], out[y * width :]
         for x in range(width):
             target[x] = row[x]
+
+
+@kernel
+def details_of(pictures: Pixels) -> Floats:
+    details = np.empty((len(pictures), pictures[0].size), np.float32)
+    for n in range(len(pictures)):
+        detail_of(pictures[n], details[n])
+    return details
+
+
+@kernel
+def _soften(values: Floats, stride: int, out: Floats) -> None:
+    """The finest detail is what coding, blur and a slight misfit spoil first."""
+    up, left, own, right = values, values[stride - 1 :], values[stride:], values[stride + 1 :]
+    down, middle = values[2 * stride :], out[stride:]
+    for n in range(len(down)):
+        middle[n] = np.float32(0.6) * own[n] + np.float32(0.1) * (up[n] + left[n] + right[n] + down[n])
 
 
 @kernel

@@ -4,111 +4,164 @@ Likeness alone cannot tell a copy from another moment of the same scene, or from
 under the same logo. What *changes* in the reference has to change in the query too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from framefuse.arrays import Doubles, Floats, Integers, kernel
+from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel
 from framefuse.results import Region
-from framefuse.verification.thumbnails import Thumbnails
-from framefuse.verification.timing import Line
-from framefuse.verification.tracking import Step, chance, is_blank
+from framefuse.verification.fitting import Fit
+from framefuse.verification.laying import Step
+from framefuse.verification.liveliness import liveliness
+from framefuse.verification.timing import FASTEST, SLOWEST
 
-_HELD, _EARLY = 0.2, 0.12  # Seconds by which a frame may lag behind its line, or lead it.
-_LAG = 0.3  # Seconds over which a change is measured.
-_STIRRING = 0.012  # Mean square of a change that is more than coding noise.
+_LAG = 0.25  # Seconds over which a change is measured.
+_STIRRING = 0.09  # Mean square of a change that is more than coding noise.
+_STILL = 0.01  # The `stir` of a scene in which nothing happens.
+_BLANK_GAIN = 0.01
+_FEWEST_PIXELS = 10
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The best stretch of a track, and how well it agrees with the reference."""
+    """How well a stretch agrees with the reference."""
 
-    steps: Sequence[Step]
     likeness: float
+    closeness: float
+    """The same, without what an overlay covers."""
     motion: float
     """Correlation of what changes in the two."""
-    echo: float
-    """How much of the reference's change shows in the query, whatever else does."""
-    reference_change: float
-    query_change: float
+    stir: float
+    """Share of the thumbnail in which the reference changes, and no still overlay hides that."""
     texture: float
     """Share of the thumbnail in which both show the same detail."""
+    middle: float
+    """The same for the middle of the picture, where channels put no logo and no banner."""
     region: Region
     """The part of the reference's picture that shows."""
+    explained: Flags
+    """The pixels of the thumbnail at which the query shows nothing but the reference."""
+    steps: Sequence[Step]
+    fit: Fit
+
+    @property
+    def is_certain(self) -> bool:
+        return not self.fit.moves and min(self.likeness, self.motion) > 0.75
+
+    @property
+    def is_timed(self) -> bool:
+        """What moves in it has fixed its time."""
+        return self.stir >= _STILL and self.motion > 0.6
+
+    @property
+    def is_consistent(self) -> bool:
+        """Enough to carry on a copy that has been proved."""
+        return self._is_calm or self.motion > 0.4
 
     @property
     def is_copy(self) -> bool:
-        if self.motion > max(0.3, 0.55 * self.likeness):
-            return self.likeness > 0.3
-        return self.reference_change < _STIRRING and self.likeness > 0.55 and self.texture > 0.15
+        """Each freedom that the fit took, a placement that moves or another speed, asks for more proof."""
+        speed, is_long = self.fit.line.speed, self.steps[-1].time - self.steps[0].time > 2
+        if not 1.1 * SLOWEST < speed < FASTEST / 1.05 or self.likeness < (0.25 if self.motion > 0.65 else 0.3):
+            return False
+        if self.middle < 0.05 and min(self.closeness, self.motion) < 0.8:
+            return False
+        if self.fit.moves:
+            is_plain = speed == 1 and is_long and self.likeness > 0.7 and self.texture > 0.15
+            if self.stir < _STILL:
+                return is_plain and self.likeness > 0.8 and self.middle > 0.15
+            is_enough = self.likeness > 0.7 or (is_long and self.texture > 0.25)
+            return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
+        if speed != 1:
+            is_close = is_long and min(self.closeness, self.motion) > 0.85
+            return self.motion > 0.66 and (is_close or self._is_lively(0.25))
+        if self.stir >= _STILL and self.motion > (0.5 if is_long or self.likeness > 0.5 else 0.65):
+            return True
+        return self._is_calm and self.closeness > 0.75 and self.middle > 0.15 and self.texture > 0.1
+
+    @property
+    def _is_calm(self) -> bool:
+        """Nothing moves, or so little that coding noise blurs the comparison."""
+        return self.stir < _STILL or (self.closeness > 0.9 and self.motion > 0.25)
+
+    def _is_lively(self, least: float) -> bool:
+        happening, answer = liveliness(self.steps, self.fit.line)
+        return answer > least * self.likeness * max(happening, 0.05)
 
 
-def judge(track: Sequence[Step], line: Line, thumbnails: Thumbnails) -> Finding | None:
-    steps = [_on_line(step, line, thumbnails) for step in track]
-    times = np.array([step.laid.time for step in steps])
+def best_stretch(steps: Sequence[Step], fit: Fit, rival: Callable[[float], float]) -> slice | None:
+    """The run of steps that speaks most for a copy. Blank frames lengthen it, and never make one."""
+    times = np.array([step.time for step in steps])
     alike = np.array([step.likeness for step in steps])
-    queried = np.array([step.laid.detail * step.laid.mask for step in steps])
-    known = np.array([thumbnails.detail(step.frame) * step.laid.mask for step in steps])
-    share = max(float(np.median([step.laid.share for step in steps])), 0.01)
-    earlier = np.maximum(times.searchsorted(times - _LAG, "right") - 1, 0)
-
-    floor = np.maximum([chance(step.laid) for step in steps], 0.35 * np.percentile(alike, 75))
+    floor = np.maximum([step.chance for step in steps], 0.35 * fit.likeness)
     gains = ((alike - floor) / floor).clip(-1, 1)
-    gains[_moves_otherwise(_changes(queried, known, earlier) / share, earlier, gains > 0)] = -1
+    gains[_moves_otherwise(steps, times, gains > 0) & (alike < 0.95 * fit.likeness)] = -1
+    rivals = np.array([rival(time) for time in times])
+    gains = np.where(rivals > 0, np.minimum(gains, 10 * (alike - rivals - 0.05 * fit.moves)), gains)
+    seconds = steps[0].laid.layer.thumbnails.seconds
     for n in np.flatnonzero(gains < 0):
-        if is_blank(steps[n], thumbnails) and 0 <= line.at(times[n]) < thumbnails.seconds:
-            gains[n] = 0.01
-    first, stop = _best_run(gains)
-    shown = first + np.flatnonzero(gains[first:stop] != 0.01)
-    if not len(shown):
-        return None
+        if steps[n].is_blank and 0 <= fit.line.at(times[n]) < seconds:
+            gains[n] = _BLANK_GAIN
+    gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
+    first, stop = _best_run(gains * np.minimum(gaps[:-1] + gaps[1:], 1))
+    return slice(first, stop) if (gains[first:stop] > _BLANK_GAIN).any() else None
 
-    shape = (thumbnails.height, thumbnails.width)
-    sums = _pixel_sums(queried[shown], known[shown]).reshape(6, *shape)
+
+def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
+    steps = [step for step in stretch if step.likeness > step.chance or not step.is_blank]
+    thumbnails = steps[0].laid.layer.thumbnails
+    times = np.array([step.time for step in steps])
+    gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
+    weights = np.minimum(gaps[:-1] + gaps[1:], 0.8).astype(np.float32)
+    weights /= weights.sum()
+    likeness = float(weights @ [step.likeness for step in steps])
+    sums = _pixel_sums(*_details(steps), weights).reshape(6, thumbnails.height, thumbnails.width)
     common, query_energy, reference_energy = (cv2.blur(each, (5, 5)) for each in sums[:3])
-    agreement = common / np.sqrt((query_energy + 0.03) * (reference_energy + 0.03))
-    likeness = float(alike[shown].mean())
-    uncovered = agreement > 0.5 * likeness
-    together, query_change, reference_change = (
-        float(each[uncovered].sum()) / (uncovered.sum() + 1) for each in sums[3:]
-    )
+    uncovered = common > 0.5 * likeness * np.sqrt((query_energy + 0.03) * (reference_energy + 0.03))
+    query_change, reference_change = (cv2.blur(each, (3, 3)) for each in sums[4:])
+    stirs = (reference_change > _STIRRING) & (uncovered | (query_change > 0.2 * reference_change))
+    telling = stirs & uncovered if (stirs & uncovered).sum() >= max(_FEWEST_PIXELS, 0.2 * stirs.sum()) else stirs
+    together, in_query, in_reference = sums[3:, telling].sum(axis=1).tolist()
+    shared = uncovered & (reference_energy > 0.15)
+    middle = np.s_[thumbnails.height // 5 : -thumbnails.height * 3 // 10, thumbnails.width // 7 : -thumbnails.width // 7]
+    seen = steps[len(steps) // 2].laid.mask.reshape(shared.shape)[middle].sum()
     return Finding(
-        steps[first:stop],
         likeness,
-        together / ((query_change * reference_change) ** 0.5 + 1e-4),
-        together / (reference_change + 1e-4),
-        reference_change,
-        query_change,
-        float((uncovered & (reference_energy > 0.15)).mean()),
+        float(common[uncovered].sum() / (query_energy[uncovered].sum() * reference_energy[uncovered].sum() + 1) ** 0.5),
+        together / ((in_query * in_reference) ** 0.5 + 1e-3),
+        float(stirs.mean()),
+        float(shared.mean()),
+        float(shared[middle].sum() / seen) if seen > 0.25 * shared[middle].size else float(shared.mean()),
         _shown_region(sums[0], sums[2], likeness),
+        uncovered | ((query_energy < 0.1) & (sums[1] > 0)) | (thumbnails.mask.reshape(uncovered.shape) == 0),
+        stretch,
+        fit,
     )
 
 
-def _on_line(step: Step, line: Line, thumbnails: Thumbnails) -> Step:
-    laid, time = step.laid, line.at(step.laid.time)
-    if not -_EARLY < time < thumbnails.seconds + _EARLY:
-        return Step(laid, thumbnails.frame_at(time), 0.0)
-    first, last = thumbnails.frame_at(time - _HELD * line.speed), thumbnails.frame_at(time + _EARLY * line.speed)
-    alike = thumbnails.likeness(laid.detail, laid.mask, first, last)
-    best, due = int(alike.argmax()), thumbnails.frame_at(time) - first
-    if alike[best] < alike[due] + 0.02:
-        best = due
-    return Step(laid, first + best, float(alike[best]))
+def _details(steps: Sequence[Step]) -> tuple[Floats, Floats, Floats]:
+    """The query's, the reference's, and the masks."""
+    return (
+        np.array([step.laid.detail for step in steps]),
+        np.array([step.target for step in steps]),
+        np.array([step.laid.mask for step in steps]),
+    )
 
 
-def _moves_otherwise(changes: Doubles, earlier: Integers, is_alike: np.ndarray) -> np.ndarray:
-    """The frames at which the reference moves and the query does not follow, as it does elsewhere."""
-    together, query_change, reference_change = changes.T
-    is_telling = (reference_change > 2 * _STIRRING) & is_alike & is_alike[earlier]
+def _moves_otherwise(steps: Sequence[Step], times: Doubles, is_alike: Flags) -> Flags:
+    """The steps at which the reference moves and the query does not follow, as it does elsewhere."""
+    earlier = np.maximum(times.searchsorted(times - _LAG, "right") - 1, 0)
+    together, query_change, reference_change = _changes(*_details(steps), earlier).T
+    is_telling = (reference_change > _STIRRING / 2) & is_alike & is_alike[earlier]
     motion = together / np.sqrt(query_change * reference_change + 1e-6)
-    usual = np.percentile(motion[is_telling], 75) if is_telling.any() else 0.0
+    usual = np.sort(motion[is_telling])[is_telling.sum() * 3 // 4] if is_telling.any() else 0.0
     if usual < 0.5:
-        return np.zeros(len(changes), bool)
+        return np.zeros(len(steps), bool)
     # A change lies between two frames. Each frame answers for the one behind it and the one ahead.
-    votes = np.where(is_telling, motion - 0.35 * usual, 0)
-    otherwise: np.ndarray = votes + np.bincount(earlier, votes, len(votes)) < 0
+    votes = np.where(is_telling, motion - 0.3 * usual, 0)
+    otherwise: Flags = votes + np.bincount(earlier, votes, len(votes)) < 0
     return otherwise
 
 
@@ -125,29 +178,33 @@ def _shown_region(common: Floats, reference_energy: Floats, likeness: float) -> 
         seen, expected = common.sum(axis), reference_energy.sum(axis)
         gains = seen - 0.3 * likeness * expected + np.where(expected > 0, 0.01, -0.01)
         first, stop = _best_run(np.where(gains < 0, gains / 4, gains))
-        bounds.append((first / len(seen), stop / len(seen)))
+        bounds.append((first / len(seen), stop / len(seen)) if stop > first else (0, 1))
     (left, right), (top, bottom) = bounds
     return Region(left, top, right, bottom)
 
 
 @kernel
-def _changes(queried: Floats, known: Floats, earlier: Integers) -> Doubles:
-    """For each frame, the mean product and the two mean squares of what changed since `earlier`."""
+def _changes(queried: Floats, known: Floats, masks: Floats, earlier: Integers) -> Doubles:
+    """For each step, the mean product and the two mean squares of what changed since `earlier`."""
     changes = np.empty((len(queried), 3))
     for n in range(len(queried)):
-        query, query_before, reference, reference_before = queried[n], queried[earlier[n]], known[n], known[earlier[n]]
-        together = query_change = reference_change = np.float32(0)
-        for k in range(len(query)):
-            a, b = query[k] - query_before[k], reference[k] - reference_before[k]
+        before = earlier[n]
+        together = query_change = reference_change = count = np.float32(0)
+        for k in range(queried.shape[1]):
+            seen = masks[n, k] * masks[before, k]
+            a, b = seen * (queried[n, k] - queried[before, k]), seen * (known[n, k] - known[before, k])
             together, query_change, reference_change = together + a * b, query_change + a * a, reference_change + b * b
-        changes[n, 0], changes[n, 1], changes[n, 2] = together, query_change, reference_change
-    return changes / queried.shape[1]
+            count += seen
+        count += np.float32(1)
+        changes[n, 0], changes[n, 1], changes[n, 2] = together / count, query_change / count, reference_change / count
+    return changes
 
 
-def _pixel_sums(queried: Floats, known: Floats) -> Floats:
+def _pixel_sums(queried: Floats, known: Floats, masks: Floats, weights: Floats) -> Floats:
     """For each pixel over time: the mean product and the two mean squares, then the same about the means."""
+    counts = masks * weights[:, None]
     pairs = ((queried, known), (queried, queried), (known, known))
-    raw = np.array([np.einsum("ij,ij->j", a, b) for a, b in pairs]) / len(queried)
-    query_mean, reference_mean = queried.mean(axis=0), known.mean(axis=0)
-    still = np.array([query_mean * reference_mean, query_mean**2, reference_mean**2])
+    raw = np.array([np.einsum("ij,ij,ij->j", counts, a, b) for a, b in pairs])
+    query_sum, reference_sum = np.einsum("ij,ij->j", counts, queried), np.einsum("ij,ij->j", counts, known)
+    still = np.array([query_sum * reference_sum, query_sum**2, reference_sum**2]) / (counts.sum(axis=0) + 1e-6)
     return np.concatenate([raw, raw[:1] - still[:1], np.maximum(raw[1:] - still[1:], 0)])

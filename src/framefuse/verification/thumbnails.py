@@ -4,14 +4,15 @@ import zlib
 from array import array
 from collections import OrderedDict
 from fractions import Fraction
+from typing import NamedTuple
 
 import av
-import cv2
 import numpy as np
 
 from framefuse.arrays import Doubles, Floats, Integers, Pixels
 from framefuse.stages import Arrays
-from framefuse.verification.detail import detail_of, energy, likeness
+from framefuse.verification.detail import details_of, likeness
+from framefuse.verification.overlay import Overlay
 from framefuse.video.picture import Picture, resize, size_for
 
 _CHUNK = 100  # Frames that decode on their own.
@@ -27,11 +28,12 @@ class ThumbnailRecorder:
         self._encoder = av.CodecContext.create("libx264", "w")
         self._encoder.pix_fmt, self._encoder.time_base = "gray", Fraction(1, _TICKS)
         self._encoder.framerate, self._encoder.thread_count = Fraction(25), 1
-        tuning = f"keyint={_CHUNK}:scenecut=0:vbv-maxrate={kilobits}:vbv-bufsize={10 * kilobits}:vbv-init=0.3"
-        self._encoder.options = {"preset": "slow", "tune": "psnr", "crf": str(quality), "x264-params": tuning}
+        tuning = f"keyint={_CHUNK}:scenecut=0:vbv-maxrate={kilobits}:vbv-bufsize={20 * kilobits}:vbv-init=0.45"
+        # As a detail does, tuning for SSIM gives a faint part of the picture as much weight as a bold one.
+        self._encoder.options = {"preset": "medium", "tune": "ssim", "crf": str(quality), "x264-params": tuning}
         self._ticks = array("q")
         self._data, self._starts = bytearray(), array("q")
-        self._overlay: _Overlay | None = None
+        self._overlay: Overlay | None = None
         self._aspect = 1.0
 
     def push(self, picture: Picture) -> None:
@@ -40,7 +42,7 @@ class ThumbnailRecorder:
             self._aspect = picture.aspect
             width, height = size_for(self._area, min(max(picture.aspect, 1 / 8), 8))
             self._encoder.width, self._encoder.height = width, height
-            self._overlay = _Overlay(width, height)
+            self._overlay = Overlay(width, height)
         elif tick < self._ticks[-1] + _CLOSEST_FRAMES * _TICKS:
             return
         pixels = thumbnail(picture.pixels, self._encoder.width, self._encoder.height)
@@ -74,37 +76,9 @@ def thumbnail(pixels: Pixels, width: int, height: int) -> Pixels:
     return resize(resize(pixels, 2 * width, 2 * height), width, height)
 
 
-class _Overlay:
-    """Finds the detail that stays put whenever the rest of the picture changes: a logo, a banner, bars."""
-
-    def __init__(self, width: int, height: int) -> None:
-        self._shape = (height, width)
-        self._everywhere = np.ones(width * height, np.float32)
-        self._anchor = np.zeros(width * height, np.float32)
-        self._sum, self._squares = np.zeros((2, width * height))
-        self._scenes = self._frames = 0
-
-    def push(self, pixels: Pixels) -> None:
-        self._frames += 1
-        if self._frames % 5 != 1:
-            return
-        detail = np.empty_like(self._anchor)
-        detail_of(pixels, detail)
-        if energy(detail, self._everywhere) > 0.05 and likeness(detail, self._everywhere, self._anchor[None])[0] < 0.5:
-            self._anchor = detail
-            self._sum += detail
-            self._squares += detail * detail
-            self._scenes += 1
-
-    def mask(self) -> np.ndarray:
-        """True where a pixel is no overlay."""
-        if self._scenes < 4:
-            return np.ones(self._shape, bool)
-        steady = (self._sum**2 / self._scenes).reshape(self._shape)
-        total = self._squares.reshape(self._shape) + 0.1 * self._scenes
-        overlay = (cv2.blur(steady, (3, 3)) > 0.6 * cv2.blur(total, (3, 3))).astype(np.uint8)
-        free = cv2.dilate(overlay, np.ones((3, 3), np.uint8)) == 0
-        return free if free.mean() > 0.4 else np.ones(self._shape, bool)
+class _Chunk(NamedTuple):
+    pixels: Pixels
+    details: Floats
 
 
 class Thumbnails:
@@ -116,7 +90,7 @@ class Thumbnails:
         self.width, self.height = int(record["width"][0]), len(record["mask"])
         self.mask: Floats = np.unpackbits(record["mask"], axis=1, count=self.width).astype(np.float32).ravel()
         self.times: Doubles = np.frombuffer(zlib.decompress(record["steps"].tobytes()), "<u4").cumsum() / _TICKS
-        self._chunks: OrderedDict[int, Floats] = OrderedDict()
+        self._chunks: OrderedDict[int, _Chunk] = OrderedDict()
         self._decoder = av.CodecContext.create("h264", "r")
         self._decoder.thread_count = 1
 
@@ -128,18 +102,21 @@ class Thumbnails:
         return np.maximum(0, self.times.searchsorted(times + _EARLY) - 1)
 
     def detail(self, frame: int) -> Floats:
-        row: Floats = self._chunk(frame // _CHUNK)[frame % _CHUNK]
+        row: Floats = self._chunk(frame // _CHUNK).details[frame % _CHUNK]
         return row
+
+    def picture(self, frame: int) -> Picture:
+        return Picture(float(self.times[frame]), self._chunk(frame // _CHUNK).pixels[frame % _CHUNK], self.aspect)
 
     def likeness(self, detail: Floats, mask: Floats, first: int, last: int) -> Floats:
         """To each frame from `first` to `last`, both included."""
         parts = [
-            likeness(detail, mask, self._chunk(n)[max(0, first - n * _CHUNK) : last + 1 - n * _CHUNK])
+            likeness(detail, mask, self._chunk(n).details[max(0, first - n * _CHUNK) : last + 1 - n * _CHUNK])
             for n in range(first // _CHUNK, last // _CHUNK + 1)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _chunk(self, number: int) -> Floats:
+    def _chunk(self, number: int) -> _Chunk:
         if number not in self._chunks:
             self._chunks[number] = self._decode(number)
             if len(self._chunks) > _KEPT_CHUNKS:
@@ -147,13 +124,12 @@ class Thumbnails:
         self._chunks.move_to_end(number)
         return self._chunks[number]
 
-    def _decode(self, number: int) -> Floats:
+    def _decode(self, number: int) -> _Chunk:
         decoder = self._decoder
         data = self._h264[self._starts[number] : self._starts[number + 1]].tobytes()
         packets = [*decoder.parse(data), *decoder.parse(None), None]
         frames = [frame for packet in packets for frame in decoder.decode(packet)]
         decoder.flush_buffers()
-        details = np.empty((min(_CHUNK, len(self.times) - number * _CHUNK), len(self.mask)), np.float32)
-        for frame, detail in zip(frames, details, strict=True):
-            detail_of(np.frombuffer(frame.planes[0], np.uint8).reshape(self.height, -1)[:, : self.width].copy(), detail)
-        return details
+        planes = np.frombuffer(b"".join(frame.planes[0] for frame in frames), np.uint8)
+        pixels = planes.reshape(len(frames), self.height, -1)[:, :, : self.width].copy()
+        return _Chunk(pixels, details_of(pixels))

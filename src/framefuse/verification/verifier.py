@@ -8,27 +8,33 @@ from functools import lru_cache
 from framefuse.arrays import Doubles
 from framefuse.results import Copy
 from framefuse.stages import Candidate, Footage, Path, References
-from framefuse.verification import judgement, timing, tracking
-from framefuse.verification.pieces import Piece, Pieces
+from framefuse.verification.examination import examine
+from framefuse.verification.laying import Layer, Step
+from framefuse.verification.locking import lock
+from framefuse.verification.piece import Piece, footprint
+from framefuse.verification.pieces import Pieces
 from framefuse.verification.thumbnails import ThumbnailRecorder, Thumbnails
+from framefuse.verification.timing import Line
+from framefuse.verification.tracking import Scope
 
 _LOOK_BACK = 20.0  # Seconds.
+_OVERLAP = 2.0
 _FAILURES_A_MOMENT = 2
-_WAYPOINT_STEPS = 10
+_KEPT_REFERENCES = 6
 DEBUG = None
 
 
 @dataclass(frozen=True)
 class PictureVerifier:
     thumbnail_area: int = 64 * 36
-    quality: float = 21.0
+    quality: float = 19.0
     """x264's constant rate factor."""
-    kilobits: int = 21
+    kilobits: int = 18
     """The most that a second of thumbnails may take, on average."""
     shortest_copy: float = 0.8
     longest_insertion: float = 5.0
     """Seconds after which a copy that resumes is a new one."""
-    window: float = 8.0
+    window: float = 12.0
     """Seconds that are followed and judged at a time."""
     reach: float = 40.0
     """Seconds of a still scene, to either side of a path, in which the copied moment is sought."""
@@ -49,30 +55,40 @@ class _Attempts:
     next_score: float = 0.0
 
 
+@dataclass(frozen=True)
+class _Lead:
+    """A step to follow."""
+
+    reference: int
+    seed: Step
+    start: float
+    end: float
+    expected: Line | None = None
+    """The line of a proved copy that the step continues."""
+
+
 class PictureVerification:
     def __init__(self, settings: PictureVerifier, query: Footage, references: References) -> None:
         self._settings, self._query, self._references = settings, query, references
-        self._thumbnails = lru_cache(4)(self._load)
-        self._pieces = Pieces(settings.longest_insertion, _LOOK_BACK)
+        self._thumbnails = lru_cache(_KEPT_REFERENCES)(self._load)
+        self._pieces = Pieces(settings.shortest_copy, settings.longest_insertion, _LOOK_BACK)
         self._attempts: dict[int, _Attempts] = {}
+        self._unfinished: list[_Lead] = []
         self._refuted: list[Piece] = []
-        self._time = -math.inf
         self._aspect = 1.0
 
     def push(self, time: float, paths: Sequence[Path]) -> list[Copy]:
-        if time > self._time:
-            self._time = time
-            self._refuted = [piece for piece in self._refuted if piece.query_end > time - _LOOK_BACK]
-            for piece in list(self._pieces.open):
-                self._resume(piece, time)
+        self._refuted = [piece for piece in self._refuted if piece.query_end > time - _LOOK_BACK]
+        self._continue(time)
+        for piece in list(self._pieces.open):
+            self._resume(piece, time)
         self._verify(paths)
         return self._copies(time)
 
     def finish(self, paths: Sequence[Path]) -> list[Copy]:
         self._verify(paths)
-        for piece in list(self._pieces.open):  # The last frames may come after the last look.
-            for picture in self._query.pictures(piece.query_end, piece.query_end + 0.1)[:1]:
-                self._resume(piece, picture.time)
+        while self._unfinished:
+            self._continue(math.inf)
         return self._copies(math.inf)
 
     def _load(self, reference: int) -> Thumbnails | None:
@@ -95,89 +111,95 @@ class PictureVerification:
             if node.query_time in attempts.tried:
                 continue
             attempts.tried.add(node.query_time)
-            if not self._is_open(node):
-                continue
             until = min(node.reference_until, node.reference_time + 3)
-            if not self._confirm(node.reference, node.query_time, node.placement, node.reference_time, until):
+            if self._is_open(node, until) and not self._try(
+                node.reference, node.query_time, node.placement, node.reference_time, until
+            ):
                 attempts.failures += 1
                 attempts.next_score = path.score + min(1.5 * 2**attempts.failures, 60)
                 return False
         return True
 
-    def _is_open(self, node: Candidate) -> bool:
-        if self._pieces.free_span(node.reference, node.query_time, node.placement) is None:
-            return False
-        reach = self._settings.reach
+    def _is_open(self, node: Candidate, until: float) -> bool:
+        time, reach = node.query_time, self._settings.reach
+        for piece in self._pieces.open:
+            if piece.reference == node.reference and piece.spans(time):
+                is_on_line = node.reference_time - 0.5 < piece.reference_at(time) < until + 0.5
+                if (is_on_line or piece.is_certain) and piece.sits_at(time, node.placement):
+                    return False
+                if piece.is_certain and piece.explains(time, footprint(node.placement)):
+                    return False
         refutations = sum(
             piece.reference == node.reference
-            and piece.query_start <= node.query_time < piece.query_end
+            and piece.query_start <= time < piece.query_end
             and piece.reference_start - reach < node.reference_time < piece.reference_end + reach
             for piece in self._refuted
         )
-        return refutations < 2
+        return refutations < 3
 
     def _resume(self, piece: Piece, time: float) -> None:
         """Tries whether a piece goes on at a look after its end: played on, or after inserted frames."""
         gap = time - piece.query_end
-        if not 0 <= gap < 2:
-            return
-        placement, played_on = piece.placement_at(time), piece.reference_end + gap * piece.speed
-        if self._pieces.free_span(piece.reference, time, placement):
-            start = played_on if gap < 0.5 else piece.reference_end + 0.15
-            self._confirm(piece.reference, time, placement, start, played_on, resumes=piece)
+        placement = piece.placement_at(time)
+        if 0 <= gap < 2 and not self._pieces.at(piece.reference, time, placement):
+            played_on = piece.reference_end + gap * piece.speed
+            self._try(piece.reference, time, placement, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on)
 
-    def _confirm(
-        self, reference: int, time: float, placement: Doubles, start: float, until: float, resumes: Piece | None = None
-    ) -> bool:
+    def _try(self, reference: int, time: float, placement: Doubles, start: float, until: float) -> bool:
         """Verifies the stretch around a look that may show the reference between `start` and `until`."""
-        thumbnails, look = self._thumbnails(reference), self._query.look_at(time)
-        if thumbnails is None or look is None:
+        thumbnails, looks = self._thumbnails(reference), self._query.glances(time, time + 1e-6)
+        if thumbnails is None or not looks:
             return False
-        seed = tracking.lock(look, thumbnails, placement, start, until)
-        if DEBUG:
-            DEBUG("lock", reference, time, start, seed and (seed.likeness, seed.frame), resumes is not None)
+        seed = lock(Layer(looks[0], thumbnails), placement, start, until)
+        if DEBUG: DEBUG("lock", reference, time, start, seed and (seed.likeness, seed.frame))
         if seed is None:
             return False
-        if (free := self._pieces.free_span(reference, time, seed.laid.placement)) is None:
-            return True
-        self._aspect = look.aspect
-        first, last = max(free[0] - 1e-6, time - _LOOK_BACK), min(free[1], time + self._settings.window)
-        track = tracking.follow(self._query, thumbnails, seed, first, last)
-        agreeing = [step for step in track if step.likeness > max(tracking.chance(step.laid), 0.35 * seed.likeness)]
-        line = timing.place(agreeing, thumbnails, 0 if resumes else self._settings.reach)
-        if (finding := judgement.judge(track, line, thumbnails)) is None:
+        for other in (*self._pieces.at(reference, time, seed.placement), *self._refuted):
+            if other.covers(reference, time, seed.placement):
+                is_on_line = abs(other.reference_at(time) - thumbnails.times[seed.frame]) < 0.3
+                if seed.likeness < other.likeness_at(time) + (0.06 if is_on_line else 0.01):
+                    return False
+        self._aspect = looks[0].aspect
+        return self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf))
+
+    def _continue(self, time: float) -> None:
+        due = [lead for lead in self._unfinished if lead.start <= time]
+        self._unfinished = [lead for lead in self._unfinished if lead.start > time]
+        for lead in due:
+            if self._pieces.at(lead.reference, lead.start, lead.seed.placement):
+                self._follow(lead)
+
+    def _follow(self, lead: _Lead) -> bool:
+        end = min(lead.end, lead.seed.time + self._settings.window)
+        rival = self._pieces.rival(lead.reference, lead.seed.placement, lead.seed.time, lead.expected)
+        scope = Scope(self._query, lead.start, end, rival)
+        examined = examine(scope, lead.seed, 0 if lead.expected else self._settings.reach, lead.expected)
+        if examined is None:
             return False
-        piece = self._piece(reference, finding, line, thumbnails)
-        if DEBUG:
-            DEBUG("piece", piece, finding, track, resumes is not None)
-        if not finding.is_copy:
+        finding = examined.finding
+        steps, fit = finding.steps, finding.fit
+        piece = Piece.of(lead.reference, finding, self._query.end_of(steps[-1].time))
+        carries_on = lead.expected is not None and abs(lead.expected.at(lead.start) - fit.line.at(lead.start)) < 0.2
+        if DEBUG: DEBUG("piece", piece, finding, steps, carries_on)
+        if not (finding.is_copy or (carries_on and finding.is_consistent)):
             self._refuted.append(piece)
             return False
         self._pieces.add(piece)
+        if examined.is_unfinished and end < lead.end:
+            # The next window overlaps this one, so that it has enough to judge by however soon the copy ends.
+            seed = next(step for step in steps if step.time >= steps[-1].time - _OVERLAP)
+            if seed.time > lead.seed.time:
+                self._unfinished.append(_Lead(lead.reference, seed, seed.time, math.inf, fit.line))
+        # What looked alike and is off the line may be another cut from the same scene.
+        if before := examined.before:
+            self._follow(_Lead(lead.reference, before, lead.start, piece.query_start))
+        if after := examined.after:
+            self._follow(_Lead(lead.reference, after, piece.query_end, end))
         return True
-
-    def _piece(self, reference: int, finding: judgement.Finding, line: timing.Line, thumbnails: Thumbnails) -> Piece:
-        steps = finding.steps
-        start, end = steps[0].laid.time, self._query.end_of(steps[-1].laid.time)
-        waypoints = [(step.laid.time, step.laid.placement) for step in (*steps[:-1:_WAYPOINT_STEPS], steps[-1])]
-        return Piece(
-            reference,
-            thumbnails.aspect,
-            start,
-            end,
-            max(0.0, line.at(start)),
-            min(thumbnails.seconds, line.at(end)),
-            end - start,
-            finding.likeness,
-            line.speed,
-            finding.region,
-            waypoints,
-        )
 
     def _copies(self, time: float) -> list[Copy]:
         return [
             piece.as_copy(reference_id, self._aspect)
             for piece in self._pieces.complete(time)
-            if piece.seconds >= self._settings.shortest_copy
-            and (reference_id := self._references.id_of(piece.reference)) is not None
+            if (reference_id := self._references.id_of(piece.reference)) is not None
         ]

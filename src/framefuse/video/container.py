@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -39,7 +40,7 @@ def open_container(source: Source, limits: Limits) -> Iterator[Opened]:
             stack.callback(spool.forget)
             container = _open_stream(spool, limits, stack)
         stream = _main_stream(container)
-        check_pixels(stream.codec_context.width, stream.codec_context.height, limits)
+        check_pixels(stream.cctx.width, stream.cctx.height, limits)
         yield Opened(container, stream, size, spool)
 
 
@@ -55,8 +56,10 @@ def _open_stream(spool: Spool, limits: Limits, stack: ExitStack) -> InputContain
         container = stack.enter_context(_open(spool, limits))
         stream = _main_stream(container)
         index = stream.index_entries
-        if "mp4" in container.format.name and stream.frames and len(index) and index[-1].pos < spool.position:
-            return stack.enter_context(_open(spool.whole(), limits))  # The frames have all gone by.
+        if "mp4" in container.format.name and stream.frames and len(index):
+            has_gone_by = index[-1].pos < spool.position
+            if has_gone_by or any(a.pos >= b.pos for a, b in pairwise(index)):  # An edit list may go back.
+                return stack.enter_context(_open(spool.whole(), limits))
     except InputError:
         if spool.failure:
             raise spool.failure from None
@@ -95,6 +98,6 @@ def _main_stream(container: InputContainer) -> av.VideoStream:
     if not streams:
         raise NotVideoError("it has no video stream")
     stream = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise InputError("its video is in a codec for which FFmpeg has no decoder")
     return stream

@@ -2,7 +2,8 @@
 
 from framefuse.errors import DamagedError
 
-_MOST_SPANS = 1000
+_MOST_SPANS = 200
+_CLOSE = 0.1  # Seconds between two spans that count as one.
 
 
 class Damage:
@@ -14,7 +15,7 @@ class Damage:
         """The frames in this span are missing or spoilt."""
         merged: list[tuple[float, float]] = []
         for first, last in sorted([*self._spans, (start, end)]):
-            if merged and (first <= merged[-1][1] + 1e-3 or len(merged) == _MOST_SPANS):
+            if merged and (first <= merged[-1][1] + _CLOSE or len(merged) == _MOST_SPANS):
                 merged[-1] = (merged[-1][0], max(merged[-1][1], last))
             else:
                 merged.append((first, last))

@@ -11,6 +11,7 @@ from av.format import Flags
 from framefuse.errors import LimitError
 from framefuse.limits import Limits
 from framefuse.video import watchdog
+from framefuse.video.completeness import Completeness
 from framefuse.video.container import Opened
 from framefuse.video.damage import Damage
 from framefuse.video.picture import Picture
@@ -23,7 +24,7 @@ _DECODING_ORDER_ONLY = ("avi", "asf")
 class Slot:
     """One packet, and what has become of it."""
 
-    packet: "av.Packet[av.VideoStream]"
+    packet: "av.Packet[av.stream.Stream]"
     time: float
     is_key: bool
     is_shown: bool
@@ -43,7 +44,6 @@ class Packets:
         self.frame_seconds = 1 / float(stream.guessed_rate or 25)
         self._last_decoding_time: float | None = None
         self._deadline = time.monotonic() + limits.max_time
-        self._others_end = 0.0
         self._count = 0
         self.digest = hashlib.sha256()
         """Of the compressed video, so the same in any container and from any kind of source."""
@@ -51,46 +51,45 @@ class Packets:
         """False if a packet's time is its place in the file, not the time of its own frame."""
         self.end = 0.0
         """Where the last frame read so far ends."""
-        self.stated_seconds = container.duration / av.time_base if container.duration else None
-        if stream.duration and stream.frames:  # Without a count of frames, it may be a guess.
+        self._completeness = Completeness(opened, damage, self._origin, self.frame_seconds)
+        self.stated_seconds = self._completeness.stated_seconds
+        if stream.duration and stream.frames and container.format.name != "avi":  # Others may be guesses.
             self._check_duration(stream.duration * self._tick)
 
     def __iter__(self) -> Iterator[Slot]:
-        stream = self._opened.stream
+        index = self._opened.stream.index
         try:
             for packet in self._opened.container.demux():
                 watchdog.beat()
-                if not packet.size:
-                    continue
-                if packet.stream_index == stream.index:
-                    yield self._slot(packet)
-                elif packet.pts is not None and packet.time_base:
-                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
-                    self._others_end = max(self._others_end, end)
+                if time.monotonic() > self._deadline:
+                    raise self._limits.too_slow()
+                if packet.size:
+                    self._completeness.note(packet)
+                    if packet.stream_index == index:
+                        yield self._slot(packet)
         except (av.FFmpegError, OSError) as error:
-            self._damage.stop(self.end, self.stated_seconds, f"reading failed: {error.strerror}")
-        self._check_end()
+            self._completeness.check_end(self.end)
+            self._completeness.stop(self.end, f"reading failed: {error.strerror}")
+        else:
+            self._completeness.check_end(self.end)
 
-    def _slot(self, packet: "av.Packet[av.VideoStream]") -> Slot:
+    def _slot(self, packet: "av.Packet[av.stream.Stream]") -> Slot:
         duration = packet.duration * self._tick if packet.duration else self.frame_seconds
         if packet.pts is None:
             self.in_display_order = False
         shown_at = self._place(packet, duration)
         is_shown = not packet.is_discard
         if is_shown:
+            self._completeness.note_frame(shown_at, self.end)
             self.end = max(self.end, shown_at + duration)
             self._check_duration(self.end)
-        if packet.is_corrupt:
-            self._damage.note(shown_at, shown_at + duration)
-        if time.monotonic() > self._deadline:
-            raise self._limits.too_slow()
         self.digest.update(packet)
         # The decoder copies this number to the frame, which finds its slot by it.
         packet.pts, packet.dts = self._count, None
         self._count += 1
         return Slot(packet, shown_at if is_shown else self.end, packet.is_keyframe, is_shown)
 
-    def _place(self, packet: "av.Packet[av.VideoStream]", duration: float) -> float:
+    def _place(self, packet: "av.Packet[av.stream.Stream]", duration: float) -> float:
         stamp = packet.pts if self.in_display_order else packet.dts
         if stamp is None:
             return self.end
@@ -107,10 +106,3 @@ class Packets:
         if seconds > self._limits.max_duration:
             raise LimitError(f"it is longer than the limit of {self._limits.max_duration:g} s (max_duration)")
 
-    def _check_end(self) -> None:
-        """FFmpeg ends a cut-off file as quietly as a whole one, so compare with what it promised."""
-        opened = self._opened
-        if opened.spool and (failure := opened.spool.failure):
-            if isinstance(failure, LimitError):
-                raise failure
-            self._damage.stop(self.end, self.stated_seconds, str(failure))

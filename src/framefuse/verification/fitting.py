@@ -1,0 +1,152 @@
+"""Explains a track by one line in time and, if that will do, one placement.
+
+When a camera moves, a frame a little earlier, placed a little aside, fits nearly as well as the true
+one. A single frame can mistake them. Many frames that must share one placement and one line do not.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from framefuse import poses
+from framefuse.arrays import Doubles
+from framefuse.verification.alignment import align, align_together, mean_likeness, shift_by
+from framefuse.verification.laying import Step
+from framefuse.verification.timing import Grid, Line
+
+_FEW_ROWS, _MANY_ROWS = 10, 32
+_WORTH_MOVING = 0.04  # Likeness that a placement for each frame must gain over one for all.
+_WEAKEST_MOVING = 0.38  # Below this, a placement that moves has only chased chance.
+_WORTH_CHANGING = 0.01  # Likeness that another line must gain over the expected one.
+_LONGEST_SLIDE = 16  # Strides.
+_CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
+_WHOLE_PICTURES = [
+    shift_by(0.5, 0.5) @ np.block([[matrix, np.zeros((2, 1))], [0, 0, 1]]) @ shift_by(-0.5, -0.5)
+    for matrix in poses.MATRICES
+]
+
+
+@dataclass(frozen=True)
+class Fit:
+    line: Line
+    rows: Sequence[Step]
+    moves: bool
+    """Each row has a placement of its own."""
+
+    @property
+    def likeness(self) -> float:
+        return mean_likeness(self.rows)
+
+
+def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit]:
+    """The one with a single placement and, before it, one that moves if that is much better.
+
+    `reach` is as for a `Grid`. `expected` is the line of a copy that this track may continue.
+    """
+    rows, many = _spread(track, _FEW_ROWS), _spread(track, _MANY_ROWS)
+    guesses = (_timed([row.placed(each) for row in rows], reach, moves=False) for each in _placements(track))
+    steady = _plainer(_slid(max(guesses, key=_merit)))
+    found = []
+    if mean_likeness(rows) > max(Grid(steady.rows, 0).ceiling + _WORTH_MOVING / 2, _WEAKEST_MOVING):
+        moving = _plainer(_slid(_timed(rows, reach, moves=True)))
+        # Its line may be right though nothing moves, where the search for a single placement went astray.
+        for placement in _placements(moving.rows):
+            settled = _aligned(_on(moving.line, [row.placed(placement) for row in rows], moves=False), 0)
+            steady = max(steady, settled, key=_merit)
+        if moving.likeness > steady.likeness + _WORTH_MOVING:
+            found.append(moving)
+    laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
+    found.append(_on(Grid(laid, reach).best_lines()[-1], laid, moves=False))
+    return [_continuing(each, expected) for each in found] if expected else found
+
+
+def _plainer(guess: Fit) -> Fit:
+    """At the plain speed, if that is near and does as well once the placement has followed."""
+    if guess.line.speed == 1 or not 0.8 < guess.line.speed < 1.25:
+        return guess
+    time = guess.rows[len(guess.rows) // 2].time
+    plain = _slid(_on(Line(time, guess.line.at(time), 1.0), guess.rows, moves=guess.moves))
+    return max(plain, guess, key=_merit)
+
+
+def _continuing(found: Fit, expected: Line) -> Fit:
+    """In a scene that says little about the time, a copy stays on the line that it had."""
+    continued = _on(expected, found.rows, moves=found.moves)
+    drift = max(abs(expected.at(row.time) - found.line.at(row.time)) for row in found.rows)
+    return continued if drift > 0.1 and continued.likeness > found.likeness - _WORTH_CHANGING else found
+
+
+def _merit(guess: Fit) -> float:
+    """A wrong placement can push what disagrees out of sight, and a wrong speed can hide a wrong time."""
+    share = sum(row.laid.share for row in guess.rows) / len(guess.rows)
+    return guess.likeness * (0.95 + 0.05 * share) - (0.02 if guess.moves else 0.008) * (guess.line.speed != 1)
+
+
+def _spread(steps: Sequence[Step], count: int) -> list[Step]:
+    """Evenly in time, however unevenly the steps lie."""
+    if len(steps) <= count:
+        return list(steps)
+    times = np.array([step.time for step in steps])
+    return [steps[n] for n in np.unique(times.searchsorted(np.linspace(times[0], times[-1], count)))]
+
+
+def _placements(track: Sequence[Step]) -> Iterator[Doubles]:
+    """The best of each third of the track, and the whole picture if that is near, as it is in most copies."""
+    third = -(-len(track) // 3)
+    bests = [max(track[n : n + third], key=lambda step: step.likeness) for n in range(0, len(track), third)]
+    found = [step.placement for step in sorted(bests, key=lambda step: -step.likeness)]
+    whole = _WHOLE_PICTURES[poses.nearest(found[0][:2, :2])]
+    if _distance(whole, found[0]) < 0.35:
+        found.insert(0, whole)
+    for n, placement in enumerate(found):
+        if all(_distance(placement, earlier) > 0.01 for earlier in found[:n]):
+            yield placement
+
+
+def _distance(first: Doubles, second: Doubles) -> float:
+    a, b = first @ _CORNERS, second @ _CORNERS
+    return float(abs(a[:2] / a[2] - b[:2] / b[2]).max())
+
+
+def _timed(rows: Sequence[Step], reach: float, *, moves: bool) -> Fit:
+    return max((_on(line, rows, moves=moves) for line in Grid(rows, reach).best_lines()), key=_merit)
+
+
+def _on(line: Line, rows: Sequence[Step], *, moves: bool) -> Fit:
+    return Fit(line, [line.due(row.laid) for row in rows], moves)
+
+
+def _aligned(guess: Fit, reach: int) -> Fit:
+    rows = [align(row, 2, reach) for row in guess.rows] if guess.moves else align_together(guess.rows, 2, reach)
+    return _on(guess.line, rows, moves=guess.moves)
+
+
+def _slid(guess: Fit) -> Fit:
+    """Slides the line through time, and lets the placement follow, for as long as that fits."""
+    best = first = _aligned(guess, 2 * guess.moves)
+    if (stride := _stride(best)) is None:
+        return best
+    for direction in (stride, -stride):
+        current = first
+        for _ in range(_LONGEST_SLIDE):
+            current = _aligned(_on(current.line.shifted(direction), current.rows, moves=best.moves), 1)
+            if _merit(current) < _merit(best) - 0.02:
+                break
+            if _merit(current) > _merit(best):
+                retimed = _timed(current.rows, 0, moves=best.moves)
+                best = current = max(current, retimed, key=_merit)
+    if best is not first and stride > 0.04:
+        for direction in (stride / 2, -stride / 2):
+            trial = _aligned(_on(best.line.shifted(direction), best.rows, moves=best.moves), 0)
+            best = max(best, trial, key=_merit)
+    return best
+
+
+def _stride(guess: Fit) -> float | None:
+    """The shift in time that the pictures clearly notice. A still scene has none."""
+    for stride in (0.04, 0.08, 0.16, 0.32, 0.64):
+        shifted = (_on(guess.line.shifted(each), guess.rows, moves=False).likeness for each in (stride, -stride))
+        if sum(shifted) / 2 < 0.95 * guess.likeness:
+            return stride
+    return None

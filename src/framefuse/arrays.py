@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
+Doubles = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
@@ -21,5 +20,7 @@ def kernel(function: Function) -> Function:
 
     Python's check for division by zero would keep loops from being vectorised.
     """
+    import numba  # Slow to import, and only a process that loads a stage needs it.
+
     compiler = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
     return cast(Function, compiler(function))

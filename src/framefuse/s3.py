@@ -1,5 +1,6 @@
 """Opens S3 buckets, for sources and for shared catalogs. Settings come from the AWS_ variables."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -16,7 +17,12 @@ def open_bucket(bucket: str, timeout: float, prefix: str | None = None) -> S3Sto
     return S3Store(
         bucket,
         prefix=prefix,
-        client_options={"timeout": timedelta(days=7), "connect_timeout": wait, "read_timeout": wait},
+        client_options={
+            "timeout": timedelta(days=7),
+            "connect_timeout": wait,
+            "read_timeout": wait,
+            "allow_http": os.environ.get("AWS_ALLOW_HTTP", "false"),  # These options replace the variables'.
+        },
         retry_config={"max_retries": 5, "retry_timeout": wait},
     )
 

@@ -36,7 +36,7 @@ class Input:
 def expand(sources: Iterable[str | os.PathLike[str]]) -> list[Input]:
     """A folder stands for all files below it, in the order of their paths."""
     inputs = []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(each) for each in sources):
         if source == names.STANDARD_INPUT or names.is_url(source) or not os.path.isdir(source):
             inputs.append(Input(source))
         elif paths := list(_files_below(Path(source), ())):

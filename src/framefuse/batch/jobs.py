@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from framefuse import names
 from framefuse.batch.inputs import Input
-from framefuse.errors import UsageError
 from framefuse.limits import Limits
 from framefuse.results import Added, Copy, Verdict
 
@@ -55,13 +54,12 @@ class Add:
     place: str
     limits: Limits
     replace: bool = False
-
-    def __post_init__(self) -> None:
-        if self.input.id is None and names.is_stream(self.input.source):
-            raise UsageError("a video that comes as a stream needs an id")
+    preset: str | None = None
 
     def run(self, source: names.Source, listener: Listener) -> Added:
-        return _catalog(self.place, self.limits).add(
+        catalog = _catalog(self.place, self.limits)
+        catalog.create(self.preset)
+        return catalog.add(
             source,
             self.input.id,
             collection=self.input.collection or names.DEFAULT_COLLECTION,

@@ -81,7 +81,7 @@ def _pool(workers: int) -> Iterator[tuple[ProcessPool, "queue.SimpleQueue[object
     try:
         yield pool, messages, reports
     finally:
-        pool.stop()
+        pool.stop()  # type: ignore[no-untyped-call]
         pool.join()
         reports.close()
 

@@ -22,7 +22,7 @@ from framefuse.stages import Index
 LARGEST = 256 << 20
 """Bytes of a merged segment. Merging takes about five times that in memory."""
 
-_SMALL = 2 << 20  # Cheaper to rewrite with every change than to search apart.
+_SMALL = 256 << 10  # Cheaper to rewrite with every change than to search apart.
 _GROWTH = 3  # A segment is merged once the smaller ones come to a third of it.
 _CHEAP_TO_ERASE = 16 << 20
 _ERASE_SHARE = 0.1
@@ -64,7 +64,8 @@ def _survey(store: Store, edition: str, fully: bool) -> list[_Segment]:
         is_due = False
         if removed and (is_dead := np.isin(members, [each.number for each in removed])).any():
             numbers = np.where(is_dead, -1, members)
-            is_due = row.size < _CHEAP_TO_ERASE or is_dead.mean() > _ERASE_SHARE or np.isin(members, overdue).any()
+            is_worth_it = row.size < _CHEAP_TO_ERASE or is_dead.mean() > _ERASE_SHARE
+            is_due = bool(is_worth_it or np.isin(members, overdue).any())
         found.append(_Segment(File(*row[:3]), members, numbers, is_due))
     return found
 

@@ -115,7 +115,8 @@ class View:
 
     def id_of(self, reference: int) -> str | None:
         with self._store.database.reading() as connection:
-            return connection.scalar(sa.select(references.c.id).filter_by(number=reference, enabled=True))
+            found: str | None = connection.scalar(sa.select(references.c.id).filter_by(number=reference, enabled=True))
+        return found
 
     def record_of(self, reference: int) -> Arrays | None:
         file = self._file_of(reference)

@@ -61,20 +61,12 @@ def add(
     ]
     if scheduler:  # Its workers have another current folder.
         inputs = [each if names.is_url(each.source) else _absolute(each) for each in inputs]
-    create(place, preset)
-    batch = Batch("adding", [Add(each, place, limits, replace) for each in inputs], jobs, scheduler)
+    batch = Batch("adding", [Add(each, place, limits, replace, preset) for each in inputs], jobs, scheduler)
     for event in batch:
         if isinstance(event, Finished) and (added := event.result):
             output.write(f"{added.change} {output.safe(added.reference.id)} ({output.clock(added.reference.seconds)})")
             warn_if_blank(added)
     raise SystemExit(1 if batch.failures else 0)
-
-
-def create(place: str, preset: str | None = None) -> None:
-    from framefuse.library import Catalog
-
-    with Catalog(place) as catalog:
-        catalog.create(preset)
 
 
 def warn_if_blank(added: Added) -> None:

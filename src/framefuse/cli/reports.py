@@ -1,7 +1,9 @@
 """The results of `detect`, in each format."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, fields
-from typing import Any, Protocol
+from typing import Any
 
 from framefuse.batch.events import Finished
 from framefuse.cli import output
@@ -11,7 +13,8 @@ from framefuse.results import Copy, Region, Verdict
 _WHOLE_SHARE = 0.85
 
 
-class Report(Protocol):
+class Report(ABC):
+    @abstractmethod
     def copy(self, query: str, copy: Copy) -> None: ...
 
     def finish_query(self, finished: Finished[Verdict]) -> None:
@@ -19,7 +22,7 @@ class Report(Protocol):
         if finished.result is Verdict.TOO_LITTLE_PICTURE:
             output.tell(f"{finished.input.name}: {finished.result}")
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 - optional
         """Most formats have no ending."""
 
 
@@ -96,4 +99,4 @@ def edits(copy: Copy) -> str:
     return ", ".join(edit for edit, applies in noted.items() if applies) or "-"
 
 
-REPORTS: dict[str, type[Report]] = {"table": Table, "jsonl": JsonLines, "json": Json, "csv": Csv}
+REPORTS: dict[str, Callable[[], Report]] = {"table": Table, "jsonl": JsonLines, "json": Json, "csv": Csv}

@@ -50,7 +50,7 @@ def write(
         assert isinstance(stream, av.VideoStream)
         for number, pixels in enumerate(clip):
             if number == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
         container.mux(stream.encode())
     return path

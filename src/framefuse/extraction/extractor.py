@@ -8,9 +8,10 @@ from itertools import cycle
 from framefuse.extraction import keyframes
 from framefuse.extraction.views import View
 from framefuse.stages import Description, Evidence, FeatureExtractor, Footage, Keyframe, Vocabulary
-from framefuse.video.picture import Picture
+from framefuse.video.picture import Picture, is_blank
 
 _QUARTER_OCTAVE = 2**-0.5  # In area. It puts a view's scales halfway between those of the others.
+_NO_VIEW = View(1, 0)
 _SKEWS = ((1.0, 18.0), (1.6, 0.0), (1.0, -18.0), (1 / 1.6, 0.0), (2.8, 0.0), (1.0, 36.0), (1 / 2.8, 0.0), (1.0, -36.0))
 
 
@@ -50,7 +51,9 @@ class KeyframeExtractor:
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
         last_close = -math.inf
         for picture in query.looks(self.look_seconds):
-            if picture.time >= last_close + self.close_look_seconds:
+            if is_blank(picture.pixels):
+                views = [_NO_VIEW]
+            elif picture.time >= last_close + self.close_look_seconds:
                 last_close = picture.time
                 views = [next(close_views), next(skewed_views)]
             else:

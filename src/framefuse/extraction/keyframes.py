@@ -9,7 +9,7 @@ import numpy as np
 from framefuse.arrays import Flags, Floats, kernel
 from framefuse.extraction.shots import Shots
 from framefuse.stages import FeatureExtractor, Features
-from framefuse.video.picture import Picture, resize, size_for
+from framefuse.video.picture import Picture, is_blank, resize, size_for
 
 _SAMPLE_SECONDS = 0.24
 _ALIKE = 0.92  # Cosine of two descriptors of one point.
@@ -52,7 +52,7 @@ def samples(pictures: Iterable[Picture], features: FeatureExtractor, area: int, 
         shot = shots.push(picture)
         if last and shot == last.shot and picture.time < last.time + _SAMPLE_SECONDS - 1e-3:
             continue
-        width, height = size_for(area, picture.aspect)
+        width, height = size_for(1 if is_blank(picture.pixels) else area, picture.aspect)
         found = features.extract(resize(picture.pixels, width, height), count)
         found.points[:] /= (width, height, area**0.5)
         sample = Sample(picture.time, shot, picture.aspect, found)

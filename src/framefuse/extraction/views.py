@@ -5,6 +5,7 @@ Trying everything on every frame would be dear, so successive frames take turns.
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
@@ -28,7 +29,7 @@ class View:
         to_picture = np.diag([1 / width, 1 / height, 1.0])
         if self.degrees:
             turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), self.degrees, 1)
-            pixels = cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            pixels = cast(Pixels, cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE))
             back = cv2.getRotationMatrix2D((width / 2, height / 2), -self.degrees, 1)
             to_picture = to_picture @ np.vstack([back, (0, 0, 1)])
         return pixels, to_picture

@@ -19,7 +19,7 @@ def _pooling() -> Floats:
     """How much each sample along a side gives to each cell."""
     at = (np.arange(_SAMPLES) + 0.5) / _SAMPLES * 4 - 0.5
     tent = np.maximum(0, 1 - abs(at - np.arange(4)[:, None]))
-    return (tent * np.exp(-((at - 1.5) ** 2) / 12)).astype(np.float32)
+    return np.asarray(tent * np.exp(-((at - 1.5) ** 2) / 12), np.float32)
 
 
 def _permutations() -> Integers:

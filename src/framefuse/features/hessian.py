@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
@@ -30,6 +31,8 @@ class HessianFeatures:
     """From 0 to 1: how far a faint part of the picture gets as many points as a bold one."""
     saddles: float = 1.5
     """Weight of a saddle's response against a blob's."""
+    edges: float = 0.03
+    """Penalty for a point on a straight edge, such as a border's, which could lie anywhere along it."""
 
     @property
     def permutations(self) -> Integers:
@@ -47,7 +50,7 @@ class HessianFeatures:
         for number in reversed(range(len(levels))):
             level = levels[number]
             allowed = int((count - taken) * shares[number] / shares[: number + 1].sum())
-            peaks = _peaks(level, self.floor, self.saddles, self.evenness)
+            peaks = _peaks(level, self.floor, self.saddles, self.edges, self.evenness)
             best = peaks if allowed >= len(peaks) else peaks[np.argpartition(-peaks[:, 2], allowed)[:allowed]]
             part = slice(taken, taken + len(best))
             descriptor.describe(level, best, descriptors[part])
@@ -65,26 +68,26 @@ class HessianFeatures:
         while min(level.shape) >= _SMALLEST_SIDE:
             missing = (self.sigma**2 - blur**2) ** 0.5
             taps = 7 if missing > 1 else 5
-            level = cv2.GaussianBlur(level, (taps, taps), missing)
+            level = cast(Floats, cv2.GaussianBlur(level, (taps, taps), missing))
             yield level
             height, width = height / _STEP, width / _STEP
-            level = cv2.resize(level, (round(width), round(height)), interpolation=cv2.INTER_LINEAR)
+            level = cast(Floats, cv2.resize(level, (round(width), round(height)), interpolation=cv2.INTER_LINEAR))
             blur = (self.sigma**2 + 1 / 6) ** 0.5 / _STEP  # Interpolation blurs a little too.
 
 
 @kernel
-def _respond(above: Floats, row: Floats, below: Floats, saddles: np.float32, out: Floats) -> None:
+def _respond(above: Floats, row: Floats, below: Floats, saddles: np.float32, edges: np.float32, out: Floats) -> None:
     two, quarter = np.float32(2), np.float32(0.25)
     for x in range(len(row) - 2):
         xx = row[x] + row[x + 2] - two * row[x + 1]
         yy = above[x + 1] + below[x + 1] - two * row[x + 1]
         xy = quarter * (above[x] + below[x + 2] - above[x + 2] - below[x])
         determinant = xx * yy - xy * xy
-        out[x + 1] = max(determinant, -saddles * determinant)
+        out[x + 1] = max(determinant, -saddles * determinant) - edges * (xx + yy) * (xx + yy)
 
 
 @kernel
-def _peaks(level: Floats, floor: float, saddles: float, evenness: float) -> Floats:
+def _peaks(level: Floats, floor: float, saddles: float, edges: float, evenness: float) -> Floats:
     """Local maxima of the response: x, y, and strength beside that of their surroundings."""
     height, width = level.shape
     rows = np.zeros((3, width), np.float32)
@@ -94,7 +97,7 @@ def _peaks(level: Floats, floor: float, saddles: float, evenness: float) -> Floa
     crowding = np.zeros((height // _CELL + 2, width // _CELL + 2), np.float32)
     least, count = np.float32(floor), 0
     for y in range(_MARGIN - 2, height - _MARGIN):
-        _respond(level[y], level[y + 1], level[y + 2], np.float32(saddles), rows[(y + 1) % 3])
+        _respond(level[y], level[y + 1], level[y + 2], np.float32(saddles), np.float32(edges), rows[(y + 1) % 3])
         if y < _MARGIN:
             continue
         above, row, below = rows[(y - 1) % 3], rows[y % 3], rows[(y + 1) % 3]

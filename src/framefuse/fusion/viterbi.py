@@ -22,7 +22,7 @@ class ViterbiFuser:
     """Seconds by which a step may miss, since keyframes of one scene are alike."""
     wander: float = 0.25
     """Shares of the picture by which a copy may move in one step."""
-    least_score: float = 2.2
+    least_score: float = 1.6
     """A path is passed on from this score."""
 
     def start(self) -> "ViterbiFusion":

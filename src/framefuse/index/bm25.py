@@ -4,17 +4,18 @@ A document is a keyframe in one pose. A word's frequency in it is soft: 1 for th
 falling with the Hamming distance.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from framefuse import poses
 from framefuse.arrays import Doubles, Floats, Integers, kernel
+from framefuse.index.instructions import count_bits, prefetch
 from framefuse.index.segment import KEYFRAME_BITS, LOW_STEM_BITS, POSE_BITS, STEM_SHIFT
 
 MATCH = np.dtype([("document", "i4"), ("point", "i4"), ("posting", "u4"), ("weight", "f4")])
 
+_BLOCK = 32
+_BITS = (1 << np.arange(_BLOCK)).astype(np.uint32)
+_AHEAD = 4  # Words.
 _KEYFRAME_MASK = (1 << KEYFRAME_BITS) - 1
 _RELATIVE = poses.PRODUCT[:, poses.INVERSE]  # The pose that takes a reference's word to the query's.
 
@@ -24,9 +25,11 @@ def rsj_weight(documents: int, holding: Integers) -> Doubles:
     return np.log(np.maximum((documents - holding + 0.5) / (holding + 0.5), 1))
 
 
-@intrinsic
-def _count_bits(_context: Any, value: Any) -> Any:
-    return value(value), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+def query_shares(stems: Integers, k3: float) -> Doubles:
+    """BM25's factor for a word's frequency in the query, shared out among its occurrences."""
+    _, which, counts = np.unique(stems, return_inverse=True, return_counts=True)
+    shares: Doubles = (k3 + 1) / (k3 + counts[which])
+    return shares
 
 
 @kernel
@@ -73,17 +76,23 @@ def match(
     all through one reference is divided by its number of matches there to the power of `burst`.
     """
     words_each, count = query_signatures.shape[1], 0
+    near = np.empty(_BLOCK, np.uint32)
     for word in range(len(spans)):
         start, stop = spans[word, 0], spans[word, 1]
+        if weights[word] == 0 or start == stop:
+            continue
         if count + stop - start > len(out):
             return -1
+        if word + _AHEAD < len(spans) and weights[word + _AHEAD]:
+            _prefetch(signatures, spans[word + _AHEAD, 0], spans[word + _AHEAD, 1])
         point, rank = word // words_each, word % words_each
         signature = query_signatures[point, rank]
+        if stop - start > len(near):
+            near = np.empty(2 * (stop - start), np.uint32)
         run_start, run_reference = count, -1
-        for posting in range(np.uint64(start), np.uint64(stop)):
-            distance = _count_bits(np.uint32(signature ^ signatures[posting]))
-            if distance >= len(frequencies):
-                continue
+        for n in range(_find_near(signatures, start, stop, signature, len(frequencies), near)):
+            posting = near[n]
+            distance = count_bits(np.uint32(signature ^ signatures[posting]))
             keyframe = entries[posting] >> POSE_BITS & _KEYFRAME_MASK
             reference = np.int64(keyframes[keyframe]["reference"])
             if numbers[reference] < 0:
@@ -99,6 +108,33 @@ def match(
             count += 1
         _damp(out, run_start, count, burst)
     return count
+
+
+@kernel
+def _find_near(signatures: Integers, start: int, stop: int, signature: int, limit: int, near: Integers) -> int:
+    """The postings whose distance is below `limit`. Nearly all blocks have none, and that test is vectorised."""
+    count, own, bound = 0, np.uint32(signature), np.uint32(limit)
+    whole = start + (stop - start) // _BLOCK * _BLOCK
+    for first in range(start, whole, _BLOCK):
+        flags = np.uint32(0)
+        for n in range(_BLOCK):
+            is_near = np.uint32(count_bits(np.uint32(own ^ signatures[np.uint64(first + n)])) < bound)
+            flags = np.uint32(flags | np.uint32(is_near * _BITS[n]))
+        while flags:
+            below = np.uint32(flags - 1)
+            near[count] = first + count_bits(np.uint32(below & ~flags))
+            flags, count = np.uint32(flags & below), count + 1
+    for posting in range(np.uint64(whole), np.uint64(stop)):
+        near[count] = posting
+        count += count_bits(np.uint32(own ^ signatures[posting])) < bound
+    return count
+
+
+@kernel
+def _prefetch(signatures: Integers, start: int, stop: int) -> None:
+    """In a large catalog, waiting for memory would take longer than comparing."""
+    for posting in range(start, min(stop, start + 512), 16):
+        prefetch(signatures.ctypes.data + 4 * posting)
 
 
 @kernel

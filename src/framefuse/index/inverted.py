@@ -17,6 +17,8 @@ from framefuse.stages import Arrays, Candidate, Description, Evidence, Vocabular
 class InvertedIndex:
     k: float = 2.0
     b: float = 0.4
+    k3: float = 1.0
+    """Saturates a word that the query repeats, as lettering and borders do."""
     top: int = 15
     """Wei's M: the documents that BM25 passes on."""
     hamming_limit: int = 8
@@ -24,6 +26,11 @@ class InvertedIndex:
     burst: float = 0.5
     prior_documents: int = 2000
     """Added to the catalog's own. Among a few keyframes of one scene, every word would look common."""
+    commonest: float = 4.0
+    longest_list: int = 400
+    """A word is left out once its postings are more than this, and more than `commonest` times the mean."""
+    shards: int = 1
+    """Searchers among which the segments are divided. Their number changes no answer."""
     unit: float = 4.0
     """The BM25 score that counts as 1, about that of one good match."""
 
@@ -34,7 +41,52 @@ class InvertedIndex:
         return segment.merge(segments)._asdict()
 
     def open(self, segments: Sequence[tuple[Arrays, Integers]]) -> "Bm25Searcher":
-        return Bm25Searcher(self, [(Segment(**arrays), numbers) for arrays, numbers in segments])
+        parts = [(Segment(**arrays), numbers) for arrays, numbers in segments if len(arrays["keyframes"])]
+        statistics = Statistics.of([part for part, _ in parts], self)
+        return Bm25Searcher(self, [Shard(self, statistics, parts[n :: self.shards]) for n in range(self.shards)])
+
+
+class Statistics(NamedTuple):
+    """Of the whole catalog, so that no score depends on what else a shard holds."""
+
+    weights: Doubles
+    """For each stem."""
+    mean_length: float
+
+    @classmethod
+    def of(cls, segments: Sequence[Segment], settings: InvertedIndex) -> "Statistics":
+        if not segments:
+            return cls(np.zeros(0), 1.0)
+        holding = sum((part.holding() for part in segments[1:]), segments[0].holding())
+        keyframes = sum(len(part.keyframes) for part in segments)
+        weights = bm25.rsj_weight(keyframes + settings.prior_documents, holding)
+        # The commonest words take most of the time and say least.
+        weights[holding > max(settings.longest_list, settings.commonest * holding.mean())] = 0
+        return cls(weights, float(holding.sum()) / keyframes)
+
+
+class Shortlist(NamedTuple):
+    """A shard's answer."""
+
+    scores: Floats
+    """BM25's best."""
+    candidates: list[tuple[float, Candidate]]
+    """Those of them that passed the check of geometry, each with its BM25 score."""
+
+
+class Bm25Searcher:
+    def __init__(self, settings: InvertedIndex, shards: Sequence["Shard"]) -> None:
+        self._top, self.shards = settings.top, shards
+
+    def search(self, evidence: Evidence) -> list[Candidate]:
+        shortlists = [shard.shortlist(evidence) for shard in self.shards]
+        cut = _best([each.scores for each in shortlists], self._top).min()
+        candidates = (candidate for each in shortlists for score, candidate in each.candidates if score >= cut)
+        return sorted(candidates, key=lambda each: (-each.score, each.reference, each.reference_time, each.pose))
+
+
+def _best(scores: Sequence[Floats], count: int) -> Floats:
+    return np.partition(np.concatenate([np.zeros(count, np.float32), *scores]), -count)[-count:]
 
 
 class Ranking(NamedTuple):
@@ -47,23 +99,22 @@ class Ranking(NamedTuple):
     matches: np.ndarray
 
 
-class Bm25Searcher:
-    def __init__(self, settings: InvertedIndex, segments: Sequence[tuple[Segment, Integers]]) -> None:
-        self._settings = settings
-        self._segments = [(part, numbers) for part, numbers in segments if len(part.keyframes)]
-        keyframes = sum(len(part.keyframes) for part, _ in self._segments)
-        self._documents = keyframes + settings.prior_documents
-        self._mean_length = sum(len(part.entries) for part, _ in self._segments) / max(keyframes, 1)
+class Shard:
+    def __init__(
+        self, settings: InvertedIndex, statistics: Statistics, segments: Sequence[tuple[Segment, Integers]]
+    ) -> None:
+        self._settings, self._statistics, self._segments = settings, statistics, segments
         distances = np.arange(settings.hamming_limit + 1, dtype=np.float32)
         self._frequencies = np.exp(-((distances / settings.hamming_width) ** 2))
 
-    def search(self, evidence: Evidence) -> list[Candidate]:
+    def shortlist(self, evidence: Evidence) -> Shortlist:
         rankings = self.rank(evidence)
-        scores = np.concatenate([np.zeros(self._settings.top), *(ranking.scores for ranking in rankings)])
-        cut = np.partition(scores, -self._settings.top)[-self._settings.top]
-        candidates = []
+        best = _best([ranking.scores for ranking in rankings], self._settings.top)
+        cut, candidates = best.min(), []
         for (part, numbers), ranking in zip(self._segments, rankings, strict=True):
-            top = ranking.scores >= cut
+            if not (top := ranking.scores >= cut).any():
+                continue
+            scores = dict(zip(ranking.documents[top].tolist(), ranking.scores[top].tolist(), strict=True))
             documents, weights, maps = geometry.check(
                 ranking.documents[top],
                 ranking.heads[top],
@@ -74,21 +125,22 @@ class Bm25Searcher:
                 part.keyframes,
                 part.references,
             )
-            for document, weight, placement in zip(
-                documents.tolist(), weights.tolist(), evidence.to_picture @ maps, strict=True
-            ):
-                candidates.append(self._candidate(evidence.time, part, numbers, document, weight, placement))
-        return sorted(candidates, key=lambda each: (-each.score, each.reference, each.reference_time))
+            placements = evidence.to_picture @ maps
+            for document, weight, placement in zip(documents.tolist(), weights.tolist(), placements, strict=True):
+                candidate = self._candidate(evidence.time, part, numbers, document, weight, placement)
+                candidates.append((scores[document], candidate))
+        return Shortlist(best, candidates)
 
     def rank(self, evidence: Evidence) -> list[Ranking]:
+        if not self._segments:
+            return []
         stems = evidence.words.stems.ravel()
-        spans = [bm25.locate(stems, part.directory, part.shape[1], part.entries) for part, _ in self._segments]
-        holding = sum((span[:, 1] - span[:, 0] for span in spans), np.zeros(len(stems), np.int64))
-        weights = bm25.rsj_weight(self._documents, holding)
-        return [self._rank(evidence, weights, span, *part) for span, part in zip(spans, self._segments, strict=True)]
+        weights = self._statistics.weights[stems] * bm25.query_shares(stems, self._settings.k3)
+        return [self._rank(evidence, weights, part, numbers) for part, numbers in self._segments]
 
-    def _rank(self, evidence: Evidence, weights: Doubles, spans: Integers, part: Segment, numbers: Integers) -> Ranking:
-        settings, room, count = self._settings, 1 << 12, -1
+    def _rank(self, evidence: Evidence, weights: Doubles, part: Segment, numbers: Integers) -> Ranking:
+        settings, room, count = self._settings, 1 << 13, -1
+        spans = bm25.locate(evidence.words.stems.ravel(), part.directory, part.shape[1], part.entries)
         while count < 0:
             room *= 4
             matches = np.empty(room, bm25.MATCH)
@@ -104,7 +156,7 @@ class Bm25Searcher:
                 self._frequencies,
                 settings.k,
                 settings.b,
-                self._mean_length,
+                self._statistics.mean_length,
                 settings.burst,
                 matches,
             )

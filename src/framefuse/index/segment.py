@@ -40,6 +40,11 @@ class Segment(NamedTuple):
     keyframes: np.ndarray
     references: np.ndarray
 
+    def holding(self) -> Integers:
+        """For each stem, the keyframes that hold it."""
+        count, run_bits = self.shape.tolist()
+        return np.bincount(self.stems(), minlength=count) if run_bits else np.diff(self.directory).astype(np.int64)
+
     def stems(self) -> Integers:
         runs = np.repeat(np.arange(len(self.directory) - 1, dtype=np.uint32), np.diff(self.directory))
         high = runs << int(self.shape[1]) >> LOW_STEM_BITS << LOW_STEM_BITS
@@ -59,7 +64,7 @@ def build(description: Description, stem_count: int) -> Segment:
         columns.append([stems, frame.words.signatures[kept, 0], entries, _places(frame.points[kept], finest)])
         keyframes[number] = (0, frame.time, frame.shot, len(stems))
     references = np.array([(description.aspect, finest)], REFERENCE)
-    return _sorted(stem_count, columns, keyframes, references)
+    return assemble(stem_count, columns, keyframes, references)
 
 
 def merge(parts: Sequence[tuple[Arrays, Integers]]) -> Segment:
@@ -79,7 +84,7 @@ def merge(parts: Sequence[tuple[Arrays, Integers]]) -> Segment:
         references.append(segment.references[is_live])
         keyframe_count += len(keyframes[-1])
         reference_count += len(references[-1])
-    return _sorted(int(segment.shape[0]), columns, np.concatenate(keyframes), np.concatenate(references))
+    return assemble(int(segment.shape[0]), columns, np.concatenate(keyframes), np.concatenate(references))
 
 
 def _places(points: Floats, finest: float) -> Integers:
@@ -89,7 +94,7 @@ def _places(points: Floats, finest: float) -> Integers:
     return places
 
 
-def _sorted(stem_count: int, columns: list[list[Integers]], keyframes: np.ndarray, references: np.ndarray) -> Segment:
+def assemble(stem_count: int, columns: list[list[Integers]], keyframes: np.ndarray, references: np.ndarray) -> Segment:
     if len(keyframes) > 1 << KEYFRAME_BITS:
         raise LimitError(f"a segment holds at most {1 << KEYFRAME_BITS} keyframes")
     stems, signatures, entries, places = (

@@ -61,7 +61,7 @@ def _newton_step(steps: Sequence[Step]) -> Doubles:
         _add_normal_equations(step.laid.detail, step.laid.mask, step.target, width, normal, pull)
     change = _IDENTITY.copy()
     change.reshape(-1)[:8] += cv2.solve(normal, pull, flags=cv2.DECOMP_CHOLESKY)[1].ravel()
-    return _FROM_MIDDLE @ change @ _TO_MIDDLE
+    return np.asarray(_FROM_MIDDLE @ change @ _TO_MIDDLE)
 
 
 @kernel

@@ -36,8 +36,11 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
         alike = agreeing(fill(scope, track, alike[0].time, alike[-1].time))
     if not alike or alike[-1].time - alike[0].time < _SHORTEST or mean_likeness(alike) < _WEAKEST:
         return None
+    # Where another piece already holds, the track may have passed onto that one's line.
+    unclaimed = [step for step in alike if not scope.rival(step.time)]
+    is_apart = not scope.rival(seed.time) and len(unclaimed) > 2 and unclaimed[-1].time - unclaimed[0].time > 0.7
     examined = None
-    for fit in fits(alike, reach, expected):
+    for fit in fits(unclaimed if is_apart else alike, reach, expected):
         examined = _along(scope, fit, alike) or examined
         if examined and (examined.finding.is_copy or (expected and examined.finding.is_consistent)):
             break
@@ -45,6 +48,8 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
 
 
 def _along(scope: Scope, fit: Fit, alike: Sequence[Step]) -> Examined | None:
+    if not fit.has_likely_speed:
+        return None
     steps = follow(scope, max(fit.rows, key=lambda row: row.likeness), fit)
     if (rough := best_stretch(steps, fit, scope.rival)) is None:
         return None

@@ -13,12 +13,14 @@ from framefuse import poses
 from framefuse.arrays import Doubles
 from framefuse.verification.alignment import align, align_together, mean_likeness, shift_by
 from framefuse.verification.laying import Step
-from framefuse.verification.timing import Grid, Line
+from framefuse.verification.timing import FASTEST, SLOWEST, Grid, Line
 
 _FEW_ROWS, _MANY_ROWS = 10, 32
 _WORTH_MOVING = 0.04  # Likeness that a placement for each frame must gain over one for all.
+_HOPELESS = 0.24
 _WEAKEST_MOVING = 0.38  # Below this, a placement that moves has only chased chance.
 _WORTH_CHANGING = 0.01  # Likeness that another line must gain over the expected one.
+_SCAN_SECONDS = 2.5
 _LONGEST_SLIDE = 16  # Strides.
 _CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
 _WHOLE_PICTURES = [
@@ -38,6 +40,11 @@ class Fit:
     def likeness(self) -> float:
         return mean_likeness(self.rows)
 
+    @property
+    def has_likely_speed(self) -> bool:
+        """Footage that merely resembles one frame fits best by standing as still as it may."""
+        return 1.1 * SLOWEST < self.line.speed < FASTEST / 1.05
+
 
 def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit]:
     """The one with a single placement and, before it, one that moves if that is much better.
@@ -46,10 +53,18 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
     """
     rows, many = _spread(track, _FEW_ROWS), _spread(track, _MANY_ROWS)
     guesses = (_timed([row.placed(each) for row in rows], reach, moves=False) for each in _placements(track))
-    steady = _plainer(_slid(max(guesses, key=_merit)))
+    steady = max(guesses, key=_merit)
+    if max(steady.likeness, _WEAKEST_MOVING) < 0.85 * mean_likeness(rows):
+        placement = _scanned(rows)
+        steady = max(steady, _timed([row.placed(placement) for row in rows], reach, moves=False), key=_merit)
+    steady = _plainer(_slid(steady))
+    if steady.likeness < _HOPELESS and mean_likeness(rows) < _WEAKEST_MOVING:
+        return []
     found = []
-    if mean_likeness(rows) > max(Grid(steady.rows, 0).ceiling + _WORTH_MOVING / 2, _WEAKEST_MOVING):
-        moving = _plainer(_slid(_timed(rows, reach, moves=True)))
+    loosened = _aligned(_on(steady.line, steady.rows, moves=True), 1)
+    has_moved = mean_likeness(rows) > max(Grid(steady.rows, 0).ceiling + _WORTH_MOVING / 2, _WEAKEST_MOVING)
+    if has_moved or loosened.likeness > max(steady.likeness + _WORTH_MOVING, _WEAKEST_MOVING):
+        moving = _plainer(_slid(max(loosened, _timed(rows, reach, moves=True), key=_merit)))
         # Its line may be right though nothing moves, where the search for a single placement went astray.
         for placement in _placements(moving.rows):
             settled = _aligned(_on(moving.line, [row.placed(placement) for row in rows], moves=False), 0)
@@ -57,7 +72,7 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
         if moving.likeness > steady.likeness + _WORTH_MOVING:
             found.append(moving)
     laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
-    found.append(_on(Grid(laid, reach).best_lines()[-1], laid, moves=False))
+    found.append(_timed(laid, reach, moves=False))
     return [_continuing(each, expected) for each in found] if expected else found
 
 
@@ -102,6 +117,31 @@ def _placements(track: Sequence[Step]) -> Iterator[Doubles]:
     for n, placement in enumerate(found):
         if all(_distance(placement, earlier) > 0.01 for earlier in found[:n]):
             yield placement
+
+
+def _scanned(rows: Sequence[Step]) -> Doubles:
+    """Carries the best row through the reference's time, and picks the placement that suits the other rows too."""
+    best = max(rows, key=lambda row: row.likeness)
+    thumbnails = best.laid.layer.thumbnails
+    others = _spread([row for row in rows if row is not best] or rows, 3)
+
+    def suits(step: Step) -> float:
+        origin, total = float(thumbnails.times[step.frame]), step.likeness
+        for row in others:
+            first, last = sorted(thumbnails.frame_at(origin + (row.time - step.time) * v) for v in (SLOWEST, FASTEST))
+            total += float(row.laid.layer.lay(step.placement).likeness(first, last).max())
+        return total
+
+    steps = [best]
+    for direction in (1, -1):
+        step = best
+        for time in thumbnails.times[best.frame] + direction * np.arange(0.08, _SCAN_SECONDS, 0.08):
+            if (frame := thumbnails.frame_at(time)) != step.frame:
+                step = align(step.laid.against(frame), 1, reach=2)
+                if step.likeness < 0.8 * best.likeness:
+                    break
+                steps.append(step)
+    return max(steps, key=suits).placement
 
 
 def _distance(first: Doubles, second: Doubles) -> float:

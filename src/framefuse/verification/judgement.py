@@ -15,13 +15,13 @@ from framefuse.results import Region
 from framefuse.verification.fitting import Fit
 from framefuse.verification.laying import Step
 from framefuse.verification.liveliness import liveliness
-from framefuse.verification.timing import FASTEST, SLOWEST
 
 _LAG = 0.25  # Seconds over which a change is measured.
 _STIRRING = 0.09  # Mean square of a change that is more than coding noise.
 _STILL = 0.01  # The `stir` of a scene in which nothing happens.
 _BLANK_GAIN = 0.01
 _FEWEST_PIXELS = 10
+_SAMPLES = np.array([(x, y, 1) for x in np.linspace(0.05, 0.95, 10) for y in np.linspace(0.05, 0.95, 10)]).T
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Finding:
 
     @property
     def is_certain(self) -> bool:
-        return not self.fit.moves and min(self.likeness, self.motion) > 0.75
+        return not self.fit.moves and self.stir >= _STILL and self.closeness > 0.75 and self.motion > 0.8
 
     @property
     def is_timed(self) -> bool:
@@ -64,27 +64,35 @@ class Finding:
     def is_copy(self) -> bool:
         """Each freedom that the fit took, a placement that moves or another speed, asks for more proof."""
         speed, is_long = self.fit.line.speed, self.steps[-1].time - self.steps[0].time > 2
-        if not 1.1 * SLOWEST < speed < FASTEST / 1.05 or self.likeness < (0.25 if self.motion > 0.65 else 0.3):
+        if self.likeness < (0.25 if self.motion > 0.65 else 0.3):
             return False
-        if self.middle < 0.05 and min(self.closeness, self.motion) < 0.8:
+        is_sparse = self.middle < 0.05 or self.texture < 0.15  # A banner or a lone edge could do this much.
+        if is_sparse and self.stir >= _STILL and (min(self.closeness, self.motion) < 0.83 or self.fit.moves):
             return False
         if self.fit.moves:
-            is_plain = speed == 1 and is_long and self.likeness > 0.7 and self.texture > 0.15
+            is_plain = speed == 1 and is_long and self.likeness > 0.7 and self._is_nested
             if self.stir < _STILL:
                 return is_plain and self.likeness > 0.8 and self.middle > 0.15
             is_enough = self.likeness > 0.7 or (is_long and self.texture > 0.25)
             return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
-        if speed != 1:
+        if abs(speed - 1) > 0.08:
             is_close = is_long and min(self.closeness, self.motion) > 0.85
             return self.motion > 0.66 and (is_close or self._is_lively(0.25))
         if self.stir >= _STILL and self.motion > (0.5 if is_long or self.likeness > 0.5 else 0.65):
             return True
-        return self._is_calm and self.closeness > 0.75 and self.middle > 0.15 and self.texture > 0.1
+        return self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
 
     @property
     def _is_calm(self) -> bool:
         """Nothing moves, or so little that coding noise blurs the comparison."""
         return self.stir < _STILL or (self.closeness > 0.9 and self.motion > 0.25)
+
+    @property
+    def _is_nested(self) -> bool:
+        """One picture lies within the other, as after an edit. Two moments of a pan only overlap."""
+        placements = [step.placement for step in self.steps]
+        inside = (np.mean([_share_within(turn(each)) for each in placements]) for turn in (np.array, np.linalg.pinv))
+        return bool(max(inside) > 0.93)
 
     def _is_lively(self, least: float) -> bool:
         happening, answer = liveliness(self.steps, self.fit.line)
@@ -101,7 +109,7 @@ def best_stretch(steps: Sequence[Step], fit: Fit, rival: Callable[[float], float
     rivals = np.array([rival(time) for time in times])
     gains = np.where(rivals > 0, np.minimum(gains, 10 * (alike - rivals - 0.05 * fit.moves)), gains)
     seconds = steps[0].laid.layer.thumbnails.seconds
-    for n in np.flatnonzero(gains < 0):
+    for n in np.flatnonzero(gains < 0).tolist():
         if steps[n].is_blank and 0 <= fit.line.at(times[n]) < seconds:
             gains[n] = _BLANK_GAIN
     gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
@@ -117,7 +125,8 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
     weights = np.minimum(gaps[:-1] + gaps[1:], 0.8).astype(np.float32)
     weights /= weights.sum()
     likeness = float(weights @ [step.likeness for step in steps])
-    sums = _pixel_sums(*_details(steps), weights).reshape(6, thumbnails.height, thumbnails.width)
+    queried, known, masks = _details(steps)
+    sums = _pixel_sums(queried, known, masks, weights).reshape(6, thumbnails.height, thumbnails.width)
     common, query_energy, reference_energy = (cv2.blur(each, (5, 5)) for each in sums[:3])
     uncovered = common > 0.5 * likeness * np.sqrt((query_energy + 0.03) * (reference_energy + 0.03))
     query_change, reference_change = (cv2.blur(each, (3, 3)) for each in sums[4:])
@@ -125,20 +134,28 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
     telling = stirs & uncovered if (stirs & uncovered).sum() >= max(_FEWEST_PIXELS, 0.2 * stirs.sum()) else stirs
     together, in_query, in_reference = sums[3:, telling].sum(axis=1).tolist()
     shared = uncovered & (reference_energy > 0.15)
-    middle = np.s_[thumbnails.height // 5 : -thumbnails.height * 3 // 10, thumbnails.width // 7 : -thumbnails.width // 7]
-    seen = steps[len(steps) // 2].laid.mask.reshape(shared.shape)[middle].sum()
+    middle = np.s_[
+        thumbnails.height // 5 : -thumbnails.height * 3 // 10, thumbnails.width // 7 : -thumbnails.width // 7
+    ]
+    seen = (masks.max(axis=0).reshape(shared.shape)[middle]).sum()
     return Finding(
         likeness,
         float(common[uncovered].sum() / (query_energy[uncovered].sum() * reference_energy[uncovered].sum() + 1) ** 0.5),
         together / ((in_query * in_reference) ** 0.5 + 1e-3),
         float(stirs.mean()),
         float(shared.mean()),
-        float(shared[middle].sum() / seen) if seen > 0.25 * shared[middle].size else float(shared.mean()),
+        float(shared[middle].sum() / seen) if seen > 0.25 * shared[middle].size else float(shared.mean()) * 0.8,
         _shown_region(sums[0], sums[2], likeness),
         uncovered | ((query_energy < 0.1) & (sums[1] > 0)) | (thumbnails.mask.reshape(uncovered.shape) == 0),
         stretch,
         fit,
     )
+
+
+def _share_within(placement: Doubles) -> float:
+    """Of the one picture, that the map puts within the other."""
+    x, y, w = placement @ _SAMPLES
+    return float(((np.minimum(x, y) >= 0) & (np.maximum(x, y) <= w)).mean())
 
 
 def _details(steps: Sequence[Step]) -> tuple[Floats, Floats, Floats]:

@@ -4,11 +4,12 @@ A *placement* is the 3x3 map from shares of the reference's picture to shares of
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
 
-from framefuse.arrays import Doubles, Floats, kernel
+from framefuse.arrays import Doubles, Floats, Pixels, kernel
 from framefuse.verification.detail import detail_of, energy
 from framefuse.verification.thumbnails import Thumbnails
 from framefuse.video.picture import Picture, halve
@@ -30,11 +31,11 @@ class Layer:
         width, height = thumbnails.width, thumbnails.height
         detail, mask, warp = np.empty_like(thumbnails.mask), thumbnails.mask.copy(), np.empty((3, 3))
         pixels = self._pixels
-        while (step := _warp(placement, *pixels.shape, 2 * height, 2 * width, warp)) > 2.2 and min(pixels.shape) >= 16:
+        while (step := _warp(placement, pixels, 2 * height, 2 * width, warp)) > 2.2 and min(pixels.shape) >= 16:
             pixels = halve(pixels)
         size = (2 * width, 2 * height)
         doubled = cv2.warpPerspective(pixels, warp, size, flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
-        detail_of(halve(doubled), detail)
+        detail_of(halve(cast(Pixels, doubled)), detail)
         share = _mask_unseen(placement, height, width, mask)
         if share < _SMALLEST_SHARE or not step > 0.1:
             mask.fill(0)
@@ -89,15 +90,19 @@ class Step:
     def is_blank(self) -> bool:
         """Neither picture shows anything, so this speaks neither for a copy nor against one."""
         laid = self.laid
-        return laid.share >= _SMALLEST_SHARE and energy(self.target, laid.mask) < _BLANK > energy(laid.detail, laid.mask) / 3
+        return (
+            laid.share >= _SMALLEST_SHARE
+            and energy(self.target, laid.mask) < _BLANK > energy(laid.detail, laid.mask) / 3
+        )
 
     def placed(self, placement: Doubles) -> "Step":
         return self.laid.layer.lay(placement).against(self.frame)
 
 
 @kernel
-def _warp(placement: Doubles, height: int, width: int, out_height: int, out_width: int, out: Doubles) -> float:
+def _warp(placement: Doubles, pixels: Pixels, out_height: int, out_width: int, out: Doubles) -> float:
     """The placement between pixel centres, as OpenCV takes it. Returns source pixels for each step."""
+    height, width = pixels.shape
     for row in range(3):
         out[row, 0], out[row, 1] = placement[row, 0] / out_width, placement[row, 1] / out_height
         out[row, 2] = placement[row, 2] + (out[row, 0] + out[row, 1]) / 2
@@ -123,5 +128,3 @@ def _mask_unseen(placement: Doubles, height: int, width: int, mask: Floats) -> f
             row[x] *= np.float32((min(across, down) > low * depth) & (max(across, down) < high * depth))
             total += row[x]
     return np.float64(total) / len(mask)
-
-

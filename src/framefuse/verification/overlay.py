@@ -22,7 +22,9 @@ class Overlay:
             return
         detail = np.empty_like(self._anchor)
         detail_of(pixels, detail.reshape(-1))
-        change, energy = (cv2.blur(each, (5, 5)) for each in ((detail - self._anchor) ** 2, detail**2 + self._anchor**2))
+        change, energy = (
+            cv2.blur(each, (5, 5)) for each in ((detail - self._anchor) ** 2, detail**2 + self._anchor**2)
+        )
         is_new = (change > 0.6 * energy + 0.05).mean() > _NEW_SCENE or not self._scenes
         if is_new and detail.any():
             self._anchor = detail

@@ -11,9 +11,12 @@ import numpy as np
 from framefuse.arrays import Doubles, Flags
 from framefuse.results import Copy, Region
 from framefuse.verification.judgement import Finding
+from framefuse.verification.laying import Step
+from framefuse.verification.timing import Line
 
 _WHOLE = Region(0, 0, 1, 1)
 _SAMPLES = np.array([(x, y, 1) for x in np.linspace(0.1, 0.9, 5) for y in np.linspace(0.1, 0.9, 5)])
+_EDGE = 1.0  # Seconds.
 _RECENT_WAYPOINTS, _OLD_WAYPOINTS = 160, 32
 
 
@@ -40,6 +43,7 @@ class Piece:
     region: Region
     explained: Flags
     waypoints: Sequence[Waypoint]
+    is_timed: bool
     is_certain: bool
     """No other part of the reference could explain it better."""
 
@@ -47,20 +51,21 @@ class Piece:
     def of(cls, reference: int, finding: Finding, end: float) -> "Piece":
         steps, line = finding.steps, finding.fit.line
         thumbnails, start = steps[0].laid.layer.thumbnails, steps[0].time
-        margin = (0.04 if finding.is_timed else 0) - 0.04 * finding.fit.moves
+        margin = (0.07 if finding.is_timed else 0) - 0.04 * finding.fit.moves
         return cls(
             reference,
             thumbnails.aspect,
             start,
             end,
-            max(0.0, line.at(start)),
-            min(thumbnails.seconds, line.at(end)),
+            max(0.0, line.at(start) + _stray([step for step in steps if step.time < start + _EDGE], line)),
+            min(thumbnails.seconds, line.at(end) + _stray([step for step in steps if step.time > end - _EDGE], line)),
             end - start,
             finding.likeness,
             line.speed,
             finding.region,
             finding.explained,
             [Waypoint(step.time, line.at(step.time), step.placement, step.likeness + margin) for step in steps],
+            is_timed=finding.is_timed,
             is_certain=finding.is_certain,
         )
 
@@ -141,6 +146,7 @@ class Piece:
             speed=self.speed + share * (later.speed - self.speed),
             region=later.region if share > 0.5 else self.region,
             waypoints=[*thinned.values(), *recent],
+            is_timed=self.is_timed and later.is_timed,
             is_certain=later.is_certain and (self.is_certain or share > 0.8),
         )
 
@@ -182,6 +188,14 @@ class Piece:
         )
 
 
+def _stray(steps: Sequence[Step], line: Line) -> float:
+    """How far all of these steps are off the line, as they are after a few frames were put in or taken out."""
+    strays = [float(step.laid.layer.thumbnails.times[step.frame]) - line.at(step.time) for step in steps]
+    if len(strays) < 3 or not (min(strays) > 0.05 or max(strays) < -0.05):
+        return 0.0
+    return min(strays, key=abs)
+
+
 def footprint(placement: Doubles, region: Region = _WHOLE) -> Region:
     """The box around a region of the reference, as far as it is in the query's picture."""
     xs, ys = _corners(placement, region).clip(0, 1).T.tolist()
@@ -195,5 +209,3 @@ def _corners(placement: Doubles, region: Region) -> Doubles:
 
 def _rounded(region: Region) -> Region:
     return Region(round(region.left, 3), round(region.top, 3), round(region.right, 3), round(region.bottom, 3))
-
-

@@ -20,8 +20,10 @@ class Pieces:
     def add(self, piece: Piece) -> None:
         """It takes the place of what it overlaps, and joins what it continues."""
         gap = self._longest_gap
-        if piece.seconds < self._shortest and any(each.without(piece) != [each] for each in self.open):
-            return
+        for each in self.open:
+            rest = each.without(piece)
+            if rest != [each] and (piece.seconds < self._shortest or (each.is_timed and len(rest) == 2)):
+                return  # By chance, a few frames can fit a little better somewhere else.
         self.open = [part for each in self.open for part in each.without(piece)]
         if before := [each for each in self.open if each.leads_to(piece, gap)]:
             nearest = max(before, key=lambda each: each.query_end)
@@ -61,5 +63,9 @@ class Pieces:
         done = [piece for piece in self.open if piece.query_end + self._longest_gap < time]
         self.open = [piece for piece in self.open if piece.query_end + self._longest_gap >= time]
         self._completed = [piece for piece in (*self._completed, *done) if piece.query_end + self._memory > time]
-        kept = (piece for piece in done if piece.seconds >= self._shortest and not any(piece.echoes(other) for other in known))
+        kept = (
+            piece
+            for piece in done
+            if piece.seconds >= self._shortest and not any(piece.echoes(other) for other in known)
+        )
         return sorted(kept, key=lambda piece: (piece.query_start, piece.reference))

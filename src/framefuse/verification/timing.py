@@ -35,18 +35,23 @@ class Line:
         """Beside the frame on the line. Outside the reference there is no likeness."""
         thumbnails, time = laid.layer.thumbnails, self.at(laid.layer.time)
         step = laid.against(thumbnails.frame_at(time))
-        return step if -_EARLY < time < thumbnails.seconds + _EARLY else Step(laid, step.frame, 0.0)
+        return step if _is_within(time, thumbnails.seconds) else Step(laid, step.frame, 0.0)
 
     def near(self, laid: Laid) -> Step:
         """As `due`, but a copy at a lower frame rate holds its frames."""
         thumbnails, time = laid.layer.thumbnails, self.at(laid.layer.time)
-        if not -_EARLY < time < thumbnails.seconds + _EARLY:
+        if not _is_within(time, thumbnails.seconds):
             return Step(laid, thumbnails.frame_at(time), 0.0)
         first, last = thumbnails.frame_at(time - _HELD * self.speed), thumbnails.frame_at(time + _EARLY * self.speed)
         alike = laid.likeness(first, last)
         astray = abs(thumbnails.times[first : last + 1] - thumbnails.times[thumbnails.frame_at(time)])
         best = int((alike - _STRAYING / self.speed * astray).argmax())
         return Step(laid, first + best, float(alike[best]))
+
+
+def _is_within(time: float, seconds: float) -> bool:
+    """A line may be a frame out."""
+    return -0.05 < time < seconds + 0.01
 
 
 class Grid:
@@ -87,7 +92,7 @@ class Grid:
         # Two free numbers always fit a little better than one, so another speed has to earn its place.
         signal = free_total - float(self._alike.mean())
         noise = 0.003 + 0.01 / max(self._offsets[-1] - self._offsets[0], 0.5)
-        return [plain, free] if free_total - plain_total > 0.05 * signal + noise else [plain]
+        return [plain, free] if free_total - plain_total > 0.02 * signal + noise else [plain]
 
     def _refined(self, line: Line) -> tuple[float, Line]:
         spread = max(0.03 * abs(line.speed), 0.1 / max(self._offsets[-1] - self._offsets[0], 0.2))

@@ -19,9 +19,9 @@ from framefuse.verification.tracking import Scope
 
 _LOOK_BACK = 20.0  # Seconds.
 _OVERLAP = 2.0
+_DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _FAILURES_A_MOMENT = 2
 _KEPT_REFERENCES = 6
-DEBUG = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class _Lead:
     end: float
     expected: Line | None = None
     """The line of a proved copy that the step continues."""
+    cuts_left: int = 4
 
 
 class PictureVerification:
@@ -99,7 +100,8 @@ class PictureVerification:
         failures = 0
         for path in sorted(paths, key=lambda path: -path.nodes[-1].score):
             attempts = self._attempts.setdefault(path.number, _Attempts())
-            if failures < _FAILURES_A_MOMENT and path.score >= attempts.next_score:
+            has_turn = failures < _FAILURES_A_MOMENT or (path.has_ended and not attempts.failures)
+            if has_turn and path.score >= attempts.next_score:
                 failures += not self._try_path(path, attempts)
             if path.has_ended:
                 del self._attempts[path.number]
@@ -143,7 +145,9 @@ class PictureVerification:
         placement = piece.placement_at(time)
         if 0 <= gap < 2 and not self._pieces.at(piece.reference, time, placement):
             played_on = piece.reference_end + gap * piece.speed
-            self._try(piece.reference, time, placement, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on)
+            self._try(
+                piece.reference, time, placement, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on
+            )
 
     def _try(self, reference: int, time: float, placement: Doubles, start: float, until: float) -> bool:
         """Verifies the stretch around a look that may show the reference between `start` and `until`."""
@@ -151,7 +155,6 @@ class PictureVerification:
         if thumbnails is None or not looks:
             return False
         seed = lock(Layer(looks[0], thumbnails), placement, start, until)
-        if DEBUG: DEBUG("lock", reference, time, start, seed and (seed.likeness, seed.frame))
         if seed is None:
             return False
         for other in (*self._pieces.at(reference, time, seed.placement), *self._refuted):
@@ -180,7 +183,6 @@ class PictureVerification:
         steps, fit = finding.steps, finding.fit
         piece = Piece.of(lead.reference, finding, self._query.end_of(steps[-1].time))
         carries_on = lead.expected is not None and abs(lead.expected.at(lead.start) - fit.line.at(lead.start)) < 0.2
-        if DEBUG: DEBUG("piece", piece, finding, steps, carries_on)
         if not (finding.is_copy or (carries_on and finding.is_consistent)):
             self._refuted.append(piece)
             return False
@@ -191,10 +193,13 @@ class PictureVerification:
             if seed.time > lead.seed.time:
                 self._unfinished.append(_Lead(lead.reference, seed, seed.time, math.inf, fit.line))
         # What looked alike and is off the line may be another cut from the same scene.
-        if before := examined.before:
-            self._follow(_Lead(lead.reference, before, lead.start, piece.query_start))
-        if after := examined.after:
-            self._follow(_Lead(lead.reference, after, piece.query_end, end))
+        sides = (
+            (examined.before, lead.start, min(piece.query_start + _DISPUTED, end)),
+            (examined.after, max(piece.query_end - _DISPUTED, piece.query_start), end),
+        )
+        for other, first, last in sides:
+            if other and lead.cuts_left:
+                self._follow(_Lead(lead.reference, other, first, last, cuts_left=lead.cuts_left - 1))
         return True
 
     def _copies(self, time: float) -> list[Copy]:

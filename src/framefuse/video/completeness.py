@@ -7,6 +7,7 @@ from framefuse.video.container import Opened
 from framefuse.video.damage import Damage
 
 _SHORTFALL = 0.15  # Seconds by which a stated duration may be too long, beside two frames.
+_ASF_SHORTFALL = 3.0  # Its writers count in the time for buffering, or part of it.
 _RESYNCHRONISING = ("matroska,webm", "flv", "avi")  # They step over bad bytes, and have little padding.
 _OVERHEAD = 600  # Bytes of structure between two packets.
 _TRANSPORT_PACKET_SIZES = (188, 192, 204)
@@ -19,6 +20,7 @@ class Completeness:
         container, stream = opened.container, opened.stream
         self._format = container.format.name
         self._is_stated = container.duration_estimation_method == "stream"
+        self._slack = _SHORTFALL + 2 * frame_seconds + (_ASF_SHORTFALL if self._format == "asf" else 0)
         self.stated_seconds = container.duration / av.time_base if container.duration else None
         if self._format == "avi" and stream.frames:  # FFmpeg shortens the duration to fit the file's size.
             self.stated_seconds = stream.frames * float(stream.time_base)
@@ -72,4 +74,4 @@ class Completeness:
             return False
         # Containers differ in whether a duration counts from zero or from the first frame.
         reached = self._reached - min(self._origin, 0)
-        return self.stated_seconds - reached > _SHORTFALL + 2 * self._frame_seconds
+        return self.stated_seconds - reached > self._slack

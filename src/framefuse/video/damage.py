@@ -27,6 +27,13 @@ class Damage:
             rest = stated_seconds - time if stated_seconds and stated_seconds > time else None
             self._stop = (time, rest, cause)
 
+    def forgive_last_frame(self, end: float, frame_seconds: float) -> None:
+        """A recording of a broadcast stops where it likes. With reordering, its last frame is not the last shown."""
+        if len(self._spans) == 1:
+            start, stop = self._spans[0]
+            if stop - start < 1.5 * frame_seconds and start > end - 5 * frame_seconds:
+                self._spans = []
+
     def error(self) -> DamagedError | None:
         unread: float | None = sum(end - start for start, end in self._spans)
         parts = []

@@ -49,7 +49,7 @@ class Decoder:
         self._codec.skip_frame = "DEFAULT" if wanted else "NONREF"
         if slot.is_key:
             self._has_had_key, self._last_key, self._is_spoilt = True, slot.time, False
-        if self._is_spoilt or slot.packet.is_corrupt:
+        if self._is_spoilt:
             self._note_damage(slot)
         if slot.is_shown:
             self._waiting[slot.packet.pts] = (slot, wanted)

@@ -96,7 +96,8 @@ class History:
 
     def _fed(self, groups: list[_Group]) -> Iterator[Slot]:
         """Those that the decoder has gone past without keeping them in hand."""
-        assert self._cursor and self._decoder
+        assert self._cursor
+        assert self._decoder
         last, count = self._cursor
         for group in groups[: groups.index(last) + 1]:
             slots = group.slots[:count] if group is last else group.slots

@@ -17,6 +17,7 @@ from framefuse.video.damage import Damage
 from framefuse.video.picture import Picture
 
 _JUMP = 10.0  # Seconds. In a broadcast stream, FFmpeg too takes a longer step for a new clock.
+_SUSPECT_PACKETS = 4
 _DECODING_ORDER_ONLY = ("avi", "asf")
 
 
@@ -40,11 +41,12 @@ class Packets:
         container, stream = opened.container, opened.stream
         self._tick = float(stream.time_base or 1)
         self._origin = (container.start_time or 0) / av.time_base
-        self._may_jump = bool(container.format.flags & Flags.ts_discont.value)
+        self.is_broadcast = bool(container.format.flags & Flags.ts_discont.value)
         self.frame_seconds = 1 / float(stream.guessed_rate or 25)
         self._last_decoding_time: float | None = None
         self._deadline = time.monotonic() + limits.max_time
         self._count = 0
+        self._suspects: list[tuple[int, float, float]] = []
         self.digest = hashlib.sha256()
         """Of the compressed video, so the same in any container and from any kind of source."""
         self.in_display_order = container.format.name not in _DECODING_ORDER_ONLY
@@ -72,6 +74,7 @@ class Packets:
             self._completeness.stop(self.end, f"reading failed: {error.strerror}")
         else:
             self._completeness.check_end(self.end)
+        self._settle_suspects(self._count)
 
     def _slot(self, packet: "av.Packet[av.stream.Stream]") -> Slot:
         duration = packet.duration * self._tick if packet.duration else self.frame_seconds
@@ -83,6 +86,9 @@ class Packets:
             self._completeness.note_frame(shown_at, self.end)
             self.end = max(self.end, shown_at + duration)
             self._check_duration(self.end)
+        self._settle_suspects(self._count - _SUSPECT_PACKETS)
+        if packet.is_corrupt:
+            self._suspects.append((self._count, shown_at, shown_at + duration))
         self.digest.update(packet)
         # The decoder copies this number to the frame, which finds its slot by it.
         packet.pts, packet.dts = self._count, None
@@ -97,12 +103,17 @@ class Packets:
             decoding_time = packet.dts * self._tick
             if self._last_decoding_time is not None:
                 step = decoding_time - self._last_decoding_time
-                if self._may_jump and not -1 < step < _JUMP:
+                if self.is_broadcast and not -1 < step < _JUMP:
                     self._origin = stamp * self._tick - self.end
+                    self._suspects.clear()
             self._last_decoding_time = decoding_time
         return max(0.0, stamp * self._tick - self._origin)
+
+    def _settle_suspects(self, up_to: int) -> None:
+        """Where two recordings were joined, a sound packet is flagged as corrupt just before the clock jumps."""
+        while self._suspects and self._suspects[0][0] <= up_to:
+            self._damage.note(*self._suspects.pop(0)[1:])
 
     def _check_duration(self, seconds: float) -> None:
         if seconds > self._limits.max_duration:
             raise LimitError(f"it is longer than the limit of {self._limits.max_duration:g} s (max_duration)")
-

@@ -1,6 +1,7 @@
 """Turns a decoded frame into the grey picture that a player would show."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import av
 import cv2
@@ -27,10 +28,16 @@ class Picture:
     """Width over height on screen. The pixels need not be square."""
 
 
+def is_blank(pixels: Pixels) -> bool:
+    """Black, a flat colour, or nothing but faint noise."""
+    tiny = resize(pixels, 80, 45)
+    return bool((cv2.absdiff(tiny, cv2.blur(tiny, (5, 5))) > 2).sum() < 6)
+
+
 def halve(pixels: Pixels) -> Pixels:
     """OpenCV averages areas many times faster at exactly a half than at any other ratio."""
     height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-    return cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return cast(Pixels, cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
@@ -40,7 +47,9 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     if pixels.shape == (height, width):
         return pixels
     steep = pixels.shape[1] >= 2 * width or pixels.shape[0] >= 2 * height
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if steep else cv2.INTER_LINEAR)
+    return cast(
+        Pixels, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if steep else cv2.INTER_LINEAR)
+    )
 
 
 def size_for(area: float, aspect: float) -> tuple[int, int]:
@@ -66,7 +75,7 @@ class Display:
         self._pose = 0
         if (data := first.side_data.get("DISPLAYMATRIX")) is not None:
             # FFmpeg multiplies row vectors by this matrix.
-            matrix = np.frombuffer(data, np.int32).reshape(3, 3)[:2, :2].T
+            matrix = np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].T
             self._pose = poses.nearest(matrix.astype(np.float64))
 
     def show(self, frame: av.VideoFrame, time: float, area: int) -> Picture:
@@ -82,12 +91,12 @@ class Display:
         name = frame.format.name
         if name in _DEEP_LUMA:
             deep = shrink(_first_plane(frame, np.uint16), area)
-            return cv2.convertScaleAbs(deep, alpha=2.0 ** (8 - _DEEP_LUMA[name]))
+            return cast(Pixels, cv2.convertScaleAbs(deep, alpha=2.0 ** (8 - _DEEP_LUMA[name])))
         if name not in _PLAIN_LUMA:
             frame = self._reformatter.reformat(frame, format="gray", threads=1)
         return shrink(_first_plane(frame, np.uint8), area)
 
 
 def _first_plane(frame: av.VideoFrame, sample: type[np.unsignedinteger]) -> Pixels:
-    plane = frame.planes[0]
-    return np.frombuffer(plane, sample).reshape(frame.height, -1)[:, : frame.width]
+    plane = np.frombuffer(cast(bytes, frame.planes[0]), sample)
+    return cast(Pixels, plane.reshape(frame.height, -1)[:, : frame.width])

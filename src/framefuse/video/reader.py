@@ -109,6 +109,8 @@ class Video:
         """Call at the end: raises if any part could not be read."""
         if self._shown < 0:
             raise NotVideoError("no frame of its video could be decoded")
+        if self._packets.is_broadcast:
+            self._damage.forgive_last_frame(self.seconds, self._packets.frame_seconds)
         if error := self._damage.error():
             raise error
 

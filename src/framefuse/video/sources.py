@@ -77,13 +77,15 @@ class _Download:
         try:
             login = urllib3.util.parse_url(url).auth
             headers = urllib3.make_headers(basic_auth=unquote(login)) if login else None
-            with urllib3.PoolManager(timeout=timeout, retries=retries) as pool:
-                with closing(pool.request("GET", url, headers=headers, preload_content=False)) as response:
-                    if response.status != HTTPStatus.OK:
-                        raise InputError(f"the server answered {response.status} {response.reason}")
-                    self.size = response.length_remaining
-                    while chunk := response.read1(_CHUNK, decode_content=True):
-                        yield chunk
+            with (
+                urllib3.PoolManager(timeout=timeout, retries=retries) as pool,
+                closing(pool.request("GET", url, headers=headers, preload_content=False)) as response,
+            ):
+                if response.status != HTTPStatus.OK:
+                    raise InputError(f"the server answered {response.status} {response.reason}")
+                self.size = response.length_remaining
+                while chunk := response.read1(_CHUNK, decode_content=True):
+                    yield chunk
         except urllib3.exceptions.HTTPError as error:
             # The outer error repeats the URL, which may be signed.
             cause = error.reason if isinstance(error, urllib3.exceptions.MaxRetryError) else error

@@ -30,7 +30,7 @@ def enable() -> None:
         def on_end(self, _event: event.Event) -> None:
             beat(_COMPILING_SECONDS if global_compiler_lock.is_locked() else 0)
 
-    event.register("numba:compiler_lock", WhileCompiling())
+    event.register("numba:compiler_lock", WhileCompiling())  # type: ignore[no-untyped-call]
 
 
 @contextmanager

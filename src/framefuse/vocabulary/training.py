@@ -60,13 +60,14 @@ def _pairs_of(path: Path, features: FeatureExtractor, most: int, random: np.rand
 def _pairs_in(pixels: Pixels, features: FeatureExtractor, random: np.random.Generator) -> Floats:
     height, width = pixels.shape
     zoom = random.uniform(0.84, 1.19)
-    warp = cv2.getRotationMatrix2D((width / 2, height / 2), random.normal(0, 5), zoom)
+    warp = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), random.normal(0, 5), zoom), np.float64)
     warp[:, :2] += random.normal(0, 0.05, (2, 2))
     edited = cv2.warpAffine(pixels, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
     edited = cv2.GaussianBlur(edited, (0, 0), random.uniform(0.1, 1.0))
     toned = 255 * (edited / 255) ** np.exp(random.normal(0, 0.35)) + random.normal(0, 2, edited.shape)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(25, 90))]
-    compressed = cv2.imdecode(cv2.imencode(".jpg", toned.clip(0, 255).astype(np.uint8), quality)[1], 0)
+    jpeg = cv2.imencode(".jpg", toned.clip(0, 255).astype(np.uint8), quality)[1]
+    compressed = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), np.uint8)
     before, after = features.extract(pixels, _POINTS), features.extract(compressed, 2 * _POINTS)
     if not len(after.points):
         return np.empty((0, 2, before.descriptors.shape[1]), np.float32)

@@ -1,0 +1,71 @@
+"""What two videos may share without one being a copy."""
+
+import footage
+import pytest
+from footage import black, branded, near, real, scene, spans
+
+from framefuse import Catalog, Verdict
+from framefuse.demo.editing import captioned
+
+
+@pytest.fixture
+def compare(video, tmp_path):
+    def compare(reference, query):
+        with Catalog(tmp_path / "catalog") as catalog:
+            catalog.add(video(reference) if isinstance(reference, list) else reference, "reference")
+            detection = catalog.detect(video(query) if isinstance(query, list) else query)
+            return spans(detection), detection.verdict
+
+    return compare
+
+
+NOTHING = ([], Verdict.NO_MATCH)
+
+
+@pytest.mark.parametrize("seed", range(20, 24))
+def test_unrelated_clips(catalog, video, seed):
+    detection = catalog.detect(video([*scene(seed, 5), *real("carphone_pristine")]))
+    assert (list(detection), detection.verdict) == NOTHING
+
+
+def test_black_frames(compare):
+    assert compare([*black(5), *real("bikes")], [*black(5), *real("bigbuckbunny")]) == NOTHING
+
+
+@pytest.mark.parametrize("reference", ["many shots", "one shot"])
+def test_a_channels_logo_and_banner(compare, reference):
+    clip = real("bikes") if reference == "many shots" else scene(30, 8)
+    query = [*black(2), *real("carphone_pristine"), *scene(31, 3)]
+    assert compare([branded(each) for each in (*black(2), *clip)], [branded(each) for each in query]) == NOTHING
+
+
+def test_a_watermark_across_the_middle(compare):
+    reference, query = ([captioned(f, "STOCK FOOTAGE", 0.55) for f in real(n)] for n in ("bigbuckbunny", "bikes"))
+    assert compare(reference, query) == NOTHING
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_another_moment_before_a_fixed_camera(compare, seed):
+    assert compare(scene(seed, 12), scene(seed, 8, start=20)) == NOTHING
+
+
+def test_another_moment_of_a_real_scene(compare):
+    talk = real("carphone_pristine")
+    assert compare(talk[:55], talk[65:]) == NOTHING
+
+
+def test_the_same_sound(compare, tmp_path):
+    first, second = (footage.encode(tmp_path / f"{seed}.mp4", scene(seed, 4), sound=4) for seed in (40, 41))
+    assert compare(first, second) == NOTHING
+
+
+def test_a_shared_opening_is_all_that_is_reported(compare):
+    found, _ = compare([*real("bikes"), *scene(50, 10)], [*real("bikes"), *scene(51, 10)])
+    assert found == [near("reference", 0, 10, 0, 10)]
+
+
+@pytest.mark.parametrize("query", ["black", "one frame", "half a second"])
+def test_too_little_picture_is_not_clean(catalog, video, query):
+    clip = {"black": black(3), "one frame": real("bikes")[:1], "half a second": [*black(2), *scene(60, 0.4)]}[query]
+    detection = catalog.detect(video(clip))
+    assert (list(detection), detection.verdict) == ([], Verdict.TOO_LITTLE_PICTURE)

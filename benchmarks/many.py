@@ -19,7 +19,6 @@ from framefuse import Catalog
 def main(clip: str, place: str, count: int) -> None:
     with Catalog(place) as catalog:
         catalog.create()
-        started = time.process_time()
         for _ in range(2):  # The first time loads the kernels.
             started, contents = time.process_time(), catalog._contents(clip, catalog._store.edition(), None)
         print(f"decoding and describing it takes {1e3 * (time.process_time() - started):.1f} ms")

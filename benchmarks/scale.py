@@ -4,13 +4,14 @@ python benchmarks/scale.py CATALOG FOOTAGE QUERIES WORK --hours 200 --hours 2000
 
 Real distractors are FOOTAGE, negated and shuffled in tiles, so that it is no longer a copy. The rest are drawn
 from those: their words come as often, and their signatures are real ones with a few bits flipped. A drawn reference
-borrows a real distractor's pictures, so a false candidate costs what it would. WORK/found-HOURS.jsonl has the copies.
+borrows a real distractor's pictures, so a false candidate costs what it would. WORK/found-* has the copies.
 """
 
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import itertools
 import json
 import multiprocessing
 import resource
@@ -106,20 +107,23 @@ def drawn(model: segment.Segment, times: int, random: np.random.Generator) -> se
     return segment.assemble(int(model.shape[0]), columns, keyframes, np.tile(model.references, times))
 
 
-def measure(place: Path, queries: list[str], found: Path) -> str:
+def measure(plain_place: str, padded_place: Path, queries: list[str], found: Path) -> str:
     started = time.perf_counter()
-    with Catalog(place) as catalog, found.open("w") as output:
-        catalog.detect(queries[0]).close()
-        opening = time.perf_counter() - started
-        list(catalog.detect(queries[0]))
+    catalogs = {"padded": Catalog(padded_place), "plain": Catalog(plain_place)}
+    catalogs["padded"].detect(queries[0]).close()  # This maps the index, and checks it against its checksums.
+    opening, cpu = time.perf_counter() - started, dict.fromkeys(catalogs, 0.0)
+    list(catalogs["padded"].detect(queries[0]))
+    lines: dict[str, list[str]] = {name: [] for name in catalogs}
+    for query, name in itertools.product(queries, catalogs):  # In turns, so that the machine's load falls on both.
         started = time.process_time()
-        for query in queries:
-            output.writelines(json.dumps({"query": query, **asdict(copy)}) + "\n" for copy in catalog.detect(query))
-        cpu, size = time.process_time() - started, catalog.statistics()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+        lines[name] += (json.dumps({"query": query, **asdict(copy)}) + "\n" for copy in catalogs[name].detect(query))
+        cpu[name] += time.process_time() - started
+    for name in catalogs:
+        found.with_suffix(f".{name}.jsonl").write_text("".join(lines[name]))
+    size, peak = catalogs["padded"].statistics(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     return (
-        f"{size.hours:.1f} h in {size.segments} segments of {size.index_bytes / 1e6:.0f} MB: "
-        f"opens in {opening:.2f} s, queries take {cpu:.1f} s of CPU, peak memory {peak:.0f} MB"
+        f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: opens in {opening:.2f} s, "
+        f"CPU {cpu['padded']:.1f} s against {cpu['plain']:.1f} s ({cpu['padded'] / cpu['plain']:.2f}), peak {peak:.0f} MB"
     )
 
 
@@ -131,16 +135,16 @@ def measure(place: Path, queries: list[str], found: Path) -> str:
 @click.option("--hours", type=float, multiple=True)
 def main(place: str, footage: str, queries: str, work: Path, hours: tuple[float, ...]) -> None:
     paths, padded = [each.source for each in expand([queries])], work / "padded"
-    # A new process for each step, so that each measures its own memory.
-    with ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    if not padded.exists():
         Catalog(place).copy_to(padded)
-        print(pool.submit(measure, Path(place), paths, work / "found-0.jsonl").result(), flush=True)
         clips = [each.source for each in expand([footage])]
         with ProcessPoolExecutor() as adders:
             list(adders.map(add_real, [padded] * len(clips), range(len(clips)), clips))
+    # A new process for each step, so that each measures its own memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for each in sorted(hours):
             pool.submit(add_drawn, padded, each).result()
-            print(pool.submit(measure, padded, paths, work / f"found-{each:g}.jsonl").result(), flush=True)
+            print(pool.submit(measure, place, padded, paths, work / f"found-{each:.0f}").result(), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,18 +9,21 @@ from framefuse.errors import UsageError
 
 
 @cache
-def _installed() -> metadata.EntryPoints:
-    return metadata.entry_points()
+def _installed() -> list[metadata.EntryPoint]:
+    """In one pass: each call of `entry_points` reads every distribution again."""
+    entries = (entry for each in metadata.distributions() for entry in each.entry_points)
+    return [entry for entry in entries if entry.group.startswith("framefuse.")]
 
 
 def names(kind: str) -> list[str]:
-    return sorted(_installed().select(group=f"framefuse.{kind}").names)
+    return sorted({entry.name for entry in _installed() if entry.group == f"framefuse.{kind}"})
 
 
 def load(kind: str, name: str) -> Any:
     """Imports only the one that is asked for, so nobody pays for a plugin that they do not use."""
-    for entry in _installed().select(group=f"framefuse.{kind}", name=name):
-        return entry.load()
+    for entry in _installed():
+        if (entry.group, entry.name) == (f"framefuse.{kind}", name):
+            return entry.load()
     raise UsageError(f"no {kind} named {name!r} is installed; there is: {', '.join(names(kind))}")
 
 

@@ -14,6 +14,7 @@ from framefuse.errors import FramefuseError
 def open_bucket(bucket: str, timeout: float, prefix: str | None = None) -> S3Store:
     """`timeout` is for silence. The library's own is for the whole request, and would cut off a large body."""
     wait = timedelta(seconds=timeout)
+    # Options that are given here replace all that the library would take from the variables.
     return S3Store(
         bucket,
         prefix=prefix,
@@ -21,7 +22,7 @@ def open_bucket(bucket: str, timeout: float, prefix: str | None = None) -> S3Sto
             "timeout": timedelta(days=7),
             "connect_timeout": wait,
             "read_timeout": wait,
-            "allow_http": os.environ.get("AWS_ALLOW_HTTP", "false"),  # These options replace the variables'.
+            "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1", "yes", "on"),
         },
         retry_config={"max_retries": 5, "retry_timeout": wait},
     )

@@ -148,6 +148,9 @@ class Vocabulary(Protocol):
 
     def quantise(self, descriptors: Floats, words_each: int) -> Words: ...
 
+    def rarity(self, words: Words) -> Floats:
+        """For each point, the bits of information in its nearest word."""
+
 
 class Vocabularies(Protocol):
     """Entry point group `framefuse.vocabulary`."""

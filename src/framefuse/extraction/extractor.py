@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
+from framefuse.arrays import Floats
 from framefuse.extraction import keyframes
 from framefuse.extraction.views import View
 from framefuse.stages import Description, Evidence, FeatureExtractor, Footage, Keyframe, Vocabulary
@@ -21,6 +22,8 @@ class KeyframeExtractor:
     """Pixels of a reference's picture. Coarse points are the ones that outlive edits."""
     reference_points: int = 110
     """For each keyframe."""
+    reference_rarity: float = 0.5
+    """Merit of a point for each bit of its word's rarity. Common words make long lists, which a large catalog skips."""
     postings_per_second: float = 92.0
     """The most that a reference may put into the index, on average."""
     longest_keyframe_gap: float = 2.5
@@ -37,7 +40,12 @@ class KeyframeExtractor:
 
     def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
         samples = keyframes.samples(pictures, features, self.reference_area, 2 * self.reference_points)
-        chosen = keyframes.choose(samples, self.reference_points, self.postings_per_second, self.longest_keyframe_gap)
+
+        def worth(descriptors: Floats) -> Floats:
+            return self.reference_rarity * vocabulary.rarity(vocabulary.quantise(descriptors, 1))
+
+        budget = (self.reference_points, self.postings_per_second, self.longest_keyframe_gap)
+        chosen = keyframes.choose(samples, *budget, worth)
         aspect, frames = 1.0, []
         for sample in chosen:
             aspect = sample.aspect

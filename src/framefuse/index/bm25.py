@@ -57,6 +57,7 @@ def locate(stems: Integers, directory: Integers, run_bits: int, entries: Integer
 def match(
     spans: Integers,
     weights: Doubles,
+    limits: Integers,
     query_signatures: Integers,
     query_poses: Integers,
     signatures: Integers,
@@ -89,8 +90,8 @@ def match(
         signature = query_signatures[point, rank]
         if stop - start > len(near):
             near = np.empty(2 * (stop - start), np.uint32)
-        run_start, run_reference = count, -1
-        for n in range(_find_near(signatures, start, stop, signature, len(frequencies), near)):
+        run_start, run_reference = count, np.int64(-1)
+        for n in range(_find_near(signatures, start, stop, signature, limits[word] + 1, near)):
             posting = near[n]
             distance = count_bits(np.uint32(signature ^ signatures[posting]))
             keyframe = entries[posting] >> POSE_BITS & _KEYFRAME_MASK

@@ -12,6 +12,8 @@ from framefuse.index import bm25, geometry, segment
 from framefuse.index.segment import POSE_BITS, Segment
 from framefuse.stages import Arrays, Candidate, Description, Evidence, Vocabulary
 
+_CHANCE_PER_BIT = 2.5  # The factor by which one bit less of distance thins out chance matches.
+
 
 @dataclass(frozen=True)
 class InvertedIndex:
@@ -26,9 +28,10 @@ class InvertedIndex:
     burst: float = 0.5
     prior_documents: int = 2000
     """Added to the catalog's own. Among a few keyframes of one scene, every word would look common."""
-    commonest: float = 4.0
-    longest_list: int = 400
-    """A word is left out once its postings are more than this, and more than `commonest` times the mean."""
+    longest_list: float = 500.0
+    """Times the square root of the mean list. A word with more postings is dear, says little, and is left out."""
+    crowded_list: int = 500
+    """From this length on, a list asks for ever closer signatures, so that its chance matches stay few."""
     shards: int = 1
     """Searchers among which the segments are divided. Their number changes no answer."""
     unit: float = 4.0
@@ -50,19 +53,21 @@ class Statistics(NamedTuple):
     """Of the whole catalog, so that no score depends on what else a shard holds."""
 
     weights: Doubles
-    """For each stem."""
+    limits: Integers
+    """Both for each stem. The limit is the largest Hamming distance that counts."""
     mean_length: float
 
     @classmethod
     def of(cls, segments: Sequence[Segment], settings: InvertedIndex) -> "Statistics":
         if not segments:
-            return cls(np.zeros(0), 1.0)
+            return cls(np.zeros(0), np.zeros(0, np.uint8), 1.0)
         holding = sum((part.holding() for part in segments[1:]), segments[0].holding())
         keyframes = sum(len(part.keyframes) for part in segments)
         weights = bm25.rsj_weight(keyframes + settings.prior_documents, holding)
-        # The commonest words take most of the time and say least.
-        weights[holding > max(settings.longest_list, settings.commonest * holding.mean())] = 0
-        return cls(weights, float(holding.sum()) / keyframes)
+        weights[holding > settings.longest_list * holding.mean() ** 0.5] = 0
+        crowding = np.log(np.maximum(holding / settings.crowded_list, 1)) / np.log(_CHANCE_PER_BIT)
+        limits = (settings.hamming_limit - np.floor(crowding)).clip(0).astype(np.uint8)
+        return cls(weights, limits, float(holding.sum()) / keyframes)
 
 
 class Shortlist(NamedTuple):
@@ -136,9 +141,12 @@ class Shard:
             return []
         stems = evidence.words.stems.ravel()
         weights = self._statistics.weights[stems] * bm25.query_shares(stems, self._settings.k3)
-        return [self._rank(evidence, weights, part, numbers) for part, numbers in self._segments]
+        limits = self._statistics.limits[stems]
+        return [self._rank(evidence, weights, limits, part, numbers) for part, numbers in self._segments]
 
-    def _rank(self, evidence: Evidence, weights: Doubles, part: Segment, numbers: Integers) -> Ranking:
+    def _rank(
+        self, evidence: Evidence, weights: Doubles, limits: Integers, part: Segment, numbers: Integers
+    ) -> Ranking:
         settings, room, count = self._settings, 1 << 13, -1
         spans = bm25.locate(evidence.words.stems.ravel(), part.directory, part.shape[1], part.entries)
         while count < 0:
@@ -147,6 +155,7 @@ class Shard:
             count = bm25.match(
                 spans,
                 weights,
+                limits,
                 evidence.words.signatures,
                 evidence.words.poses,
                 part.signatures,

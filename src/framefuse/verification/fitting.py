@@ -41,13 +41,18 @@ class Fit:
         return mean_likeness(self.rows)
 
     @property
+    def is_unedited(self) -> bool:
+        """The whole picture, in its place and at its speed."""
+        return self.line.speed == 1 and not self.moves and _distance(self.rows[0].placement, _WHOLE_PICTURES[0]) < 0.02
+
+    @property
     def has_likely_speed(self) -> bool:
         """Footage that merely resembles one frame fits best by standing as still as it may."""
         return 1.1 * SLOWEST < self.line.speed < FASTEST / 1.05
 
 
 def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit]:
-    """The one with a single placement and, before it, one that moves if that is much better.
+    """The best first: one that moves, if that is much better, then those with a single placement.
 
     `reach` is as for a `Grid`. `expected` is the line of a copy that this track may continue.
     """
@@ -72,7 +77,8 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
         if moving.likeness > steady.likeness + _WORTH_MOVING:
             found.append(moving)
     laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
-    found.append(_timed(laid, reach, moves=False))
+    lines = sorted((_on(line, laid, moves=False) for line in Grid(laid, reach).best_lines()), key=_merit, reverse=True)
+    found += [each for each in lines if each is lines[0] or each.likeness > 0.95 * lines[0].likeness]
     return [_continuing(each, expected) for each in found] if expected else found
 
 

@@ -63,29 +63,45 @@ class Finding:
     @property
     def is_copy(self) -> bool:
         """Each freedom that the fit took, a placement that moves or another speed, asks for more proof."""
-        speed, is_long = self.fit.line.speed, self.steps[-1].time - self.steps[0].time > 2
         if self.likeness < (0.25 if self.motion > 0.65 else 0.3):
             return False
-        is_sparse = self.middle < 0.05 or self.texture < 0.15  # A banner or a lone edge could do this much.
-        if is_sparse and self.stir >= _STILL and (min(self.closeness, self.motion) < 0.83 or self.fit.moves):
-            return False
+        if self.stir >= _STILL and self._is_sparse:
+            is_plain = self.fit.line.speed == 1 and not self.fit.moves
+            return (
+                is_plain
+                and self.motion > (0.66 if self.fit.is_unedited and self.middle > 0.05 else 0.83)
+                and self.closeness > 0.7
+            )
         if self.fit.moves:
-            is_plain = speed == 1 and is_long and self.likeness > 0.7 and self._is_nested
-            if self.stir < _STILL:
-                return is_plain and self.likeness > 0.8 and self.middle > 0.15
-            is_enough = self.likeness > 0.7 or (is_long and self.texture > 0.25)
-            return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
-        if abs(speed - 1) > 0.08:
-            is_close = is_long and min(self.closeness, self.motion) > 0.85
+            return self._holds_though_moving()
+        if abs(self.fit.line.speed - 1) > 0.08:
+            is_close = self._is_long and min(self.closeness, self.motion) > 0.85
             return self.motion > 0.66 and (is_close or self._is_lively(0.25))
-        if self.stir >= _STILL and self.motion > (0.5 if is_long or self.likeness > 0.5 else 0.65):
+        least_motion = 0.45 if self.fit.is_unedited else 0.5 if self._is_long or self.likeness > 0.5 else 0.65
+        if self.stir >= _STILL and self.motion > least_motion:
             return True
         return self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
+
+    def _holds_though_moving(self) -> bool:
+        is_plain = self.fit.line.speed == 1 and self._is_long and self.likeness > 0.7 and self._is_nested
+        if self.stir < _STILL:
+            return is_plain and self.likeness > 0.8 and self.middle > 0.15
+        is_enough = self.likeness > 0.7 or (self._is_long and self.texture > 0.25)
+        return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
+
+    @property
+    def _is_long(self) -> bool:
+        return self.steps[-1].time - self.steps[0].time > 2
+
+    @property
+    def _is_sparse(self) -> bool:
+        """A banner or a lone edge could agree this much."""
+        return self.middle < 0.05 or self.texture < 0.15
 
     @property
     def _is_calm(self) -> bool:
         """Nothing moves, or so little that coding noise blurs the comparison."""
-        return self.stir < _STILL or (self.closeness > 0.9 and self.motion > 0.25)
+        return self.stir < _STILL or (self.closeness > 0.9 and self.motion > (0.18 if self.closeness > 0.96 else 0.25))
 
     @property
     def _is_nested(self) -> bool:

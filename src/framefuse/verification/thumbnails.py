@@ -18,7 +18,7 @@ from framefuse.video.picture import Picture, resize, size_for
 _CHUNK = 100  # Frames that decode on their own.
 _CLOSEST_FRAMES = 0.031  # Seconds: 60 frames a second are stored as 30.
 _TICKS = 1000  # To a second.
-_KEPT_CHUNKS = 40
+_KEPT_CHUNKS = 32  # For one query, of all references together.
 _EARLY = 0.018  # Seconds before its time from which a frame counts as showing, against rounding.
 
 
@@ -81,8 +81,12 @@ class _Chunk(NamedTuple):
     details: Floats
 
 
+Chunks = OrderedDict[tuple[object, int], _Chunk]
+"""What has been decoded, with the latest used last."""
+
+
 class Thumbnails:
-    def __init__(self, record: Arrays) -> None:
+    def __init__(self, record: Arrays, chunks: Chunks) -> None:
         self._starts, self._h264 = record["starts"], record["h264"]
         self.aspect: float
         self.seconds: float
@@ -90,7 +94,7 @@ class Thumbnails:
         self.width, self.height = int(record["width"][0]), len(record["mask"])
         self.mask: Floats = np.unpackbits(record["mask"], axis=1, count=self.width).astype(np.float32).ravel()
         self.times: Doubles = np.frombuffer(zlib.decompress(record["steps"].tobytes()), "<u4").cumsum() / _TICKS
-        self._chunks: OrderedDict[int, _Chunk] = OrderedDict()
+        self._chunks, self._token = chunks, object()
         self._decoder = av.CodecContext.create("h264", "r")
         self._decoder.thread_count = 1
 
@@ -117,12 +121,13 @@ class Thumbnails:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _chunk(self, number: int) -> _Chunk:
-        if number not in self._chunks:
-            self._chunks[number] = self._decode(number)
+        key = (self._token, number)
+        if key not in self._chunks:
+            self._chunks[key] = self._decode(number)
             if len(self._chunks) > _KEPT_CHUNKS:
                 self._chunks.popitem(last=False)
-        self._chunks.move_to_end(number)
-        return self._chunks[number]
+        self._chunks.move_to_end(key)
+        return self._chunks[key]
 
     def _decode(self, number: int) -> _Chunk:
         decoder = self._decoder

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from framefuse.arrays import Doubles
 from framefuse.results import Copy
@@ -13,7 +13,7 @@ from framefuse.verification.laying import Layer, Step
 from framefuse.verification.locking import lock
 from framefuse.verification.piece import Piece, footprint
 from framefuse.verification.pieces import Pieces
-from framefuse.verification.thumbnails import ThumbnailRecorder, Thumbnails
+from framefuse.verification.thumbnails import Chunks, ThumbnailRecorder, Thumbnails
 from framefuse.verification.timing import Line
 from framefuse.verification.tracking import Scope
 
@@ -21,7 +21,7 @@ _LOOK_BACK = 20.0  # Seconds.
 _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _FAILURES_A_MOMENT = 2
-_KEPT_REFERENCES = 6
+_KEPT_REFERENCES = 16
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,15 @@ class _Lead:
     cuts_left: int = 4
 
 
+def _load(references: References, chunks: Chunks, reference: int) -> Thumbnails | None:
+    record = references.record_of(reference)
+    return Thumbnails(record, chunks) if record else None
+
+
 class PictureVerification:
     def __init__(self, settings: PictureVerifier, query: Footage, references: References) -> None:
         self._settings, self._query, self._references = settings, query, references
-        self._thumbnails = lru_cache(_KEPT_REFERENCES)(self._load)
+        self._thumbnails = lru_cache(_KEPT_REFERENCES)(partial(_load, references, Chunks()))
         self._pieces = Pieces(settings.shortest_copy, settings.longest_insertion, _LOOK_BACK)
         self._attempts: dict[int, _Attempts] = {}
         self._unfinished: list[_Lead] = []
@@ -91,10 +96,6 @@ class PictureVerification:
         while self._unfinished:
             self._continue(math.inf)
         return self._copies(math.inf)
-
-    def _load(self, reference: int) -> Thumbnails | None:
-        record = self._references.record_of(reference)
-        return Thumbnails(record) if record else None
 
     def _verify(self, paths: Sequence[Path]) -> None:
         failures = 0

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 
 import av
@@ -114,6 +114,10 @@ class Video:
         if error := self._damage.error():
             raise error
 
+    def close(self) -> None:
+        """Frees the frames now. They hang in a cycle of references, which Python collects only now and then."""
+        del self._history, self._decoder, self._unread
+
     def _read_to(self, time: float) -> None:
         while self._shown < time and self._step():
             pass
@@ -201,5 +205,9 @@ def _pictures_of(slots: Iterable[Slot]) -> list[Picture]:
 def open_video(
     source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False
 ) -> Iterator[Video]:
-    with watchdog.watching(limits.max_stall), open_container(source, limits) as opened:
-        yield Video(opened, limits, progress, rough=rough)
+    with (
+        watchdog.watching(limits.max_stall),
+        open_container(source, limits) as opened,
+        closing(Video(opened, limits, progress, rough=rough)) as video,
+    ):
+        yield video

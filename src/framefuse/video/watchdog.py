@@ -28,7 +28,7 @@ def enable() -> None:
             beat(_COMPILING_SECONDS)
 
         def on_end(self, _event: event.Event) -> None:
-            beat(_COMPILING_SECONDS if global_compiler_lock.is_locked() else 0)
+            beat(_COMPILING_SECONDS if global_compiler_lock.is_locked() else 0)  # type: ignore[no-untyped-call]
 
     event.register("numba:compiler_lock", WhileCompiling())  # type: ignore[no-untyped-call]
 

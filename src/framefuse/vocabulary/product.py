@@ -37,6 +37,8 @@ class ProductVocabulary:
     """Pose `p` turns a projected `x` into `x[sources[p]] * signs[p]`."""
     centroids: Floats
     """Codebook by centroid by axis. Centroid `8 * n + p` is centroid `8 * n` under pose `p`."""
+    rarities: Integers
+    """For each stem, in eighths of a bit: how seldom it came in training."""
 
     @classmethod
     def load(cls, data: bytes) -> "ProductVocabulary":
@@ -55,6 +57,9 @@ class ProductVocabulary:
     @cached_property
     def _offset(self) -> Floats:
         return self.mean @ self.projection
+
+    def rarity(self, words: Words) -> Floats:
+        return self.rarities[words.stems[:, 0]].astype(np.float32) / 8
 
     def project(self, descriptors: Floats) -> Floats:
         return _project(descriptors, self.projection, self._offset)

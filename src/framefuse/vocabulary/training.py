@@ -1,6 +1,7 @@
 """Trains a `ProductVocabulary`: python -m framefuse.vocabulary.training FOOTAGE... --output FILE"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -40,7 +41,15 @@ def train(
         half = slice(first, first + HALF)
         points = np.ascontiguousarray(projected[:, half])
         books.append(_symmetric_k_means(points, sources_of[:, half] - first, signs[:, half], centroids, random))
-    return ProductVocabulary(mean, projection.astype(np.float32), sources_of, signs, np.array(books))
+    vocabulary = ProductVocabulary(
+        mean, projection.astype(np.float32), sources_of, signs, np.array(books), np.zeros(0, int)
+    )
+    return with_rarities(vocabulary, pairs.reshape(-1, len(mean)))
+
+
+def with_rarities(vocabulary: ProductVocabulary, descriptors: Floats) -> ProductVocabulary:
+    counts = np.bincount(vocabulary.quantise(descriptors, 2).stems.ravel(), minlength=vocabulary.stems) + 2
+    return replace(vocabulary, rarities=np.round(-8 * np.log2(counts / counts.sum())).astype(np.uint8))
 
 
 def _pairs_of(path: Path, features: FeatureExtractor, most: int, random: np.random.Generator) -> Floats:

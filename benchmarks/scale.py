@@ -123,7 +123,8 @@ def measure(plain_place: str, padded_place: Path, queries: list[str], found: Pat
     size, peak = catalogs["padded"].statistics(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     return (
         f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: opens in {opening:.2f} s, "
-        f"CPU {cpu['padded']:.1f} s against {cpu['plain']:.1f} s ({cpu['padded'] / cpu['plain']:.2f}), peak {peak:.0f} MB"
+        f"CPU {cpu['padded']:.1f} s against {cpu['plain']:.1f} s ({cpu['padded'] / cpu['plain']:.2f}), "
+        f"peak {peak:.0f} MB"
     )
 
 

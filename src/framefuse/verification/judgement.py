@@ -101,7 +101,9 @@ class Finding:
     @property
     def _is_calm(self) -> bool:
         """Nothing moves, or so little that coding noise blurs the comparison."""
-        return self.stir < _STILL or (self.closeness > 0.9 and self.motion > (0.18 if self.closeness > 0.96 else 0.25))
+        if self.closeness > 0.96:
+            return self.stir < 2 * _STILL or self.motion > 0.18
+        return self.stir < _STILL or (self.closeness > 0.9 and self.motion > 0.25)
 
     @property
     def _is_nested(self) -> bool:

@@ -23,7 +23,8 @@ LOOK_AREA = 640 * 360
 SMALL_AREA = 320 * 180
 
 _LARGE = 1280 * 800  # Pixels. From here on, decoding costs far more than all that follows.
-_BLIND_SECONDS = 0.75  # Of a large video, so that a copy of one second meets a look wherever it lies.
+_BLIND_SECONDS = 0.85  # Of a large video, so that a copy of one second meets a look wherever it lies.
+_FEWER_LOOKS = 1.4  # In a large video, whose frames are dear to shrink too.
 _CLOSEST_FRAMES = 1 / 64
 _MOST_AHEAD = 256  # Packets.
 
@@ -66,7 +67,7 @@ class Video:
 
     def looks(self, interval: float) -> Iterator[Picture]:
         """A picture about every `interval` seconds, or fewer where they are dear to decode."""
-        self._interval = interval
+        self._interval = interval * (_FEWER_LOOKS if self._is_large else 1)
         more = True
         while more:
             more = self._step()

@@ -1,5 +1,6 @@
 """Answers queries from a catalog, and follows its changes while they run."""
 
+import logging
 import threading
 import time
 from collections.abc import Collection, Sequence
@@ -91,6 +92,8 @@ class Reader:
             or (unpack(self.store.files.map(file)), np.frombuffer(members[file.name], "<i8"))
             for file in live
         }
+        if not loaded and (old.segments or old.searcher is None):
+            logging.getLogger("framefuse").warning("the catalog has no reference, so nothing can match")
         self.store.files.release_all_but(loaded)
         index: Index = self.store.edition(state.edition).preset.create("index")
         parts = [(arrays, np.where(np.isin(numbers, hidden), -1, numbers)) for arrays, numbers in loaded.values()]

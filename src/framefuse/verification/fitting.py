@@ -78,7 +78,9 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
             found.append(moving)
     laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
     lines = sorted((_on(line, laid, moves=False) for line in Grid(laid, reach).best_lines()), key=_merit, reverse=True)
-    found += [each for each in lines if each is lines[0] or each.likeness > 0.95 * lines[0].likeness]
+    if steady.is_unedited and steady.likeness < 0.7:
+        lines.sort(key=lambda each: each.line.speed != 1)
+    found += [each for each in lines if each is lines[0] or each.likeness > 0.9 * lines[0].likeness]
     return [_continuing(each, expected) for each in found] if expected else found
 
 
@@ -88,7 +90,8 @@ def _plainer(guess: Fit) -> Fit:
         return guess
     time = guess.rows[len(guess.rows) // 2].time
     plain = _slid(_on(Line(time, guess.line.at(time), 1.0), guess.rows, moves=guess.moves))
-    return max(plain, guess, key=_merit)
+    # Where neither fits well, as in a fade, a small lead is no proof of an edit.
+    return plain if guess.likeness < 0.7 and plain.likeness > 0.88 * guess.likeness else max(plain, guess, key=_merit)
 
 
 def _continuing(found: Fit, expected: Line) -> Fit:
@@ -120,6 +123,7 @@ def _placements(track: Sequence[Step]) -> Iterator[Doubles]:
     whole = _WHOLE_PICTURES[poses.nearest(found[0][:2, :2])]
     if _distance(whole, found[0]) < 0.35:
         found.insert(0, whole)
+    found.append(_WHOLE_PICTURES[0])  # A symmetric picture suggests any pose.
     for n, placement in enumerate(found):
         if all(_distance(placement, earlier) > 0.01 for earlier in found[:n]):
             yield placement

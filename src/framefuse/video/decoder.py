@@ -37,6 +37,8 @@ class Decoder:
         self._codec, self._packets, self._limits, self._damage = codec, packets, limits, damage
         self._codec.thread_count = 1
         self._codec.options = {"max_pixels": str(decoder_pixel_limit(limits))}
+        if codec.name == "hevc":  # Unlike the others, it conceals nothing and flags nothing unless told to fail.
+            self._codec.options["err_detect"] = "explode"
         if rough:
             self._codec.options["skip_loop_filter"] = "all"
         self._waiting: dict[int | None, tuple[Slot, bool]] = {}

@@ -207,7 +207,7 @@ def open_video(
     source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False
 ) -> Iterator[Video]:
     with (
-        watchdog.watching(limits.max_stall),
+        watchdog.watching(limits.max_stall + 1),  # A download that stalls says so first, and keeps its copies.
         open_container(source, limits) as opened,
         closing(Video(opened, limits, progress, rough=rough)) as video,
     ):

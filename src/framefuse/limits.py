@@ -1,6 +1,6 @@
 """What one input may cost."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from framefuse.errors import LimitError, UsageError
 
@@ -18,7 +18,7 @@ DESCRIPTIONS = {
 
 @dataclass(frozen=True)
 class Limits:
-    """An input past one of these is refused with a `LimitError`. `DESCRIPTIONS` says what each is."""
+    """An input past one of these is refused with a `LimitError`. `DESCRIPTIONS` explains the numbers."""
 
     max_pixels: int = 8192 * 8192
     max_duration: float = 24 * 3600.0
@@ -26,10 +26,12 @@ class Limits:
     max_spool_bytes: int = 32 * GIB
     max_time: float = 24 * 3600.0
     max_stall: float = 60.0
+    allowed_origins: tuple[str, ...] | None = None
+    """Such as `https://media.example.com` or `s3://uploads`. If given, no other URL is fetched or redirected to."""
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if not value > 0:
+        for name in DESCRIPTIONS:
+            if not (value := getattr(self, name)) > 0:
                 raise UsageError(f"{name} must be above 0, not {value}")
         if self.max_stall > 1e6:  # Timers and sockets take no infinite wait.
             raise UsageError("max_stall can be 1000000 s at most")

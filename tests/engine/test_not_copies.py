@@ -1,6 +1,7 @@
 """What two videos may share without one being a copy."""
 
 import footage
+import numpy as np
 import pytest
 from footage import black, branded, near, real, scene, spans
 
@@ -37,6 +38,11 @@ def test_a_channels_logo_and_banner(compare, reference):
     clip = real("bikes") if reference == "many shots" else scene(30, 8)
     query = [*black(2), *real("carphone_pristine"), *scene(31, 3)]
     assert compare([branded(each) for each in (*black(2), *clip)], [branded(each) for each in query]) == NOTHING
+
+
+def test_a_logo_over_a_cut_that_comes_at_the_same_time(compare):
+    clips = ([*black(2), *scene(seed, 3)] for seed in (32, 33))
+    assert compare(*([np.vstack([branded(frame)[:45], frame[45:]]) for frame in clip] for clip in clips)) == NOTHING
 
 
 def test_a_watermark_across_the_middle(compare):

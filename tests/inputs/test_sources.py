@@ -1,5 +1,6 @@
 """HTTP and S3, against servers on loopback."""
 
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,12 +21,12 @@ def site(originals, video):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            path = self.path.partition("?")[0]
+            path, _, target = self.path.partition("?")
             is_refused = path == "/private" and self.headers["Authorization"] != "Basic dXNlcjpwQHNz"
             self.send_response(401 if is_refused else {"/moved": 302, "/gone": 404}.get(path, 200))
             body = stream if path in ("/cut", "/stalls") else index_last
             if path == "/moved":
-                self.send_header("Location", "/a%20b.mp4")
+                self.send_header("Location", target or "/a%20b.mp4")
             if path != "/unsized":
                 self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -71,6 +72,19 @@ def test_a_broken_download_is_not_clean(place, site, path):
 def test_a_body_past_the_limit(place, site, path):
     with Catalog(place, limits=Limits(max_bytes=20_000)) as catalog, pytest.raises(LimitError, match="max_bytes"):
         list(catalog.detect(site + path))
+
+
+def test_an_origin_that_is_not_allowed_sees_no_request(place, site, run):
+    with socket.create_server(("127.0.0.1", 0)) as other, Catalog(place, limits=Limits(allowed_origins=(site,))) as own:
+        other.setblocking(False)
+        url = f"http://127.0.0.1:{other.getsockname()[1]}/a.mp4"
+        for source in (url, f"{site}/moved?{url}"):
+            with pytest.raises(LimitError, match="not among the allowed"):
+                list(own.detect(source))
+        assert "allowed" in run("detect", url, "--catalog", place, "--allow-origin", site, status=1).stderr
+        with pytest.raises(BlockingIOError):
+            other.accept()
+        assert spans(own.detect(site + "/moved")) == WHOLE
 
 
 @pytest.mark.usefixtures("s3")

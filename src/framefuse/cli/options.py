@@ -70,10 +70,13 @@ def limits(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_limits(**arguments: Any) -> None:
-        chosen = Limits(**{each.name: arguments.pop(each.name) for each in fields(Limits)})
+        numbers = {name: arguments.pop(name) for name in DESCRIPTIONS}
+        chosen = Limits(**numbers, allowed_origins=arguments.pop("allow_origin") or None)
         command(limits=chosen, **arguments)
 
-    for each in reversed(fields(Limits)):
+    description = "Fetch only from here, such as https://media.example.com or s3://uploads. Repeatable. [default: any]"
+    option("--allow-origin", multiple=True, metavar="URL", help=description)(with_limits)
+    for each in reversed([each for each in fields(Limits) if each.name in DESCRIPTIONS]):
         flag = "--" + each.name.replace("_", "-")
         kind = click.INT if each.type is int else click.FLOAT
         option(flag, type=kind, default=each.default, show_default=True, help=DESCRIPTIONS[each.name])(with_limits)

@@ -66,12 +66,7 @@ class Finding:
         if self.likeness < (0.25 if self.motion > 0.65 else 0.3):
             return False
         if self.stir >= _STILL and self._is_sparse:
-            is_plain = self.fit.line.speed == 1 and not self.fit.moves
-            return (
-                is_plain
-                and self.motion > (0.66 if self.fit.is_unedited and self.middle > 0.05 else 0.83)
-                and self.closeness > 0.7
-            )
+            return self._holds_though_sparse()
         if self.fit.moves:
             return self._holds_though_moving()
         if abs(self.fit.line.speed - 1) > 0.08:
@@ -79,8 +74,16 @@ class Finding:
             return self.motion > 0.66 and (is_close or self._is_lively(0.25))
         least_motion = 0.45 if self.fit.is_unedited else 0.5 if self._is_long or self.likeness > 0.5 else 0.65
         if self.stir >= _STILL and self.motion > least_motion:
-            return True
+            is_ample = self.texture > 0.3 or (self.middle > 0.2 and self.closeness > 0.75)
+            return is_ample or _lasting_motion(self.steps) > 0.15
         return self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
+
+    def _holds_though_sparse(self) -> bool:
+        """Such as a bird in the sky: the empty rest must be seen to agree too, and the little must keep moving."""
+        if self.fit.line.speed != 1 or self.fit.moves or self.steps[0].laid.share < 0.25 or self.closeness < 0.7:
+            return False
+        least_motion = 0.66 if self.fit.is_unedited and self.middle > 0.05 else 0.83
+        return self.motion > least_motion and _lasting_motion(self.steps) > 0.3
 
     def _holds_though_moving(self) -> bool:
         is_plain = self.fit.line.speed == 1 and self._is_long and self.likeness > 0.7 and self._is_nested
@@ -185,9 +188,23 @@ def _details(steps: Sequence[Step]) -> tuple[Floats, Floats, Floats]:
     )
 
 
+def _lasting_motion(steps: Sequence[Step]) -> float:
+    """Correlation of what changes, apart from the largest change. At a cut, even a logo's surroundings change alike."""
+    times = np.array([step.time for step in steps])
+    changes = _changes(*_details(steps), _earlier(times))
+    is_apart = abs(times - times[changes[:, 2].argmax()]) > _LAG
+    together, query_change, reference_change = changes[is_apart].sum(axis=0).tolist()
+    return float(together / (query_change * reference_change + 1e-6) ** 0.5)
+
+
+def _earlier(times: Doubles) -> Integers:
+    """For each step, the one from which its change is measured."""
+    return np.maximum(times.searchsorted(times - _LAG, "right") - 1, 0)
+
+
 def _moves_otherwise(steps: Sequence[Step], times: Doubles, is_alike: Flags) -> Flags:
     """The steps at which the reference moves and the query does not follow, as it does elsewhere."""
-    earlier = np.maximum(times.searchsorted(times - _LAG, "right") - 1, 0)
+    earlier = _earlier(times)
     together, query_change, reference_change = _changes(*_details(steps), earlier).T
     is_telling = (reference_change > _STIRRING / 2) & is_alike & is_alike[earlier]
     motion = together / np.sqrt(query_change * reference_change + 1e-6)

@@ -28,7 +28,8 @@ class ThumbnailRecorder:
         self._encoder = av.CodecContext.create("libx264", "w")
         self._encoder.pix_fmt, self._encoder.time_base = "gray", Fraction(1, _TICKS)
         self._encoder.framerate, self._encoder.thread_count = Fraction(25), 1
-        tuning = f"keyint={_CHUNK}:scenecut=0:vbv-maxrate={kilobits}:vbv-bufsize={20 * kilobits}:vbv-init=0.45"
+        rate = f"vbv-maxrate={kilobits}:vbv-bufsize={20 * kilobits}:vbv-init=0.45"
+        tuning = f"keyint={_CHUNK}:scenecut=0:{rate}:cpu-independent=1"  # Otherwise no two runs give the same bytes.
         # As a detail does, tuning for SSIM gives a faint part of the picture as much weight as a bold one.
         self._encoder.options = {"preset": "medium", "tune": "ssim", "crf": str(quality), "x264-params": tuning}
         self._ticks = array("q")

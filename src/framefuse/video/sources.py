@@ -6,14 +6,18 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from http import HTTPStatus
-from typing import BinaryIO, Protocol
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, BinaryIO, Protocol
+from urllib.parse import unquote, urljoin
 
-from framefuse.errors import InputError
+from framefuse.errors import InputError, LimitError
 from framefuse.limits import Limits
-from framefuse.names import STANDARD_INPUT, Source, is_url
+from framefuse.names import STANDARD_INPUT, Source, is_url, name_of
+
+if TYPE_CHECKING:
+    import urllib3
 
 _CHUNK = 1 << 16
+_MOST_REDIRECTS = 5
 
 
 class Readable(Protocol):
@@ -54,8 +58,8 @@ class _Download:
 
     def __init__(self, url: str, limits: Limits) -> None:
         self.size: int | None = None
-        fetch = self._from_s3 if url.lower().startswith("s3:") else self._from_http
-        self._chunks = fetch(url, limits.max_stall)
+        self._limits = limits
+        self._chunks = self._from_s3(url) if url.lower().startswith("s3:") else self._from_http(url)
         self._chunk = io.BytesIO(next(self._chunks, b""))
 
     def read(self, size: int, /) -> bytes:
@@ -70,16 +74,14 @@ class _Download:
     def close(self) -> None:
         self._chunks.close()
 
-    def _from_http(self, url: str, timeout: float) -> Generator[bytes]:
+    def _from_http(self, url: str) -> Generator[bytes]:
         import urllib3
 
-        retries = urllib3.Retry(connect=2, read=0, other=0, redirect=5, respect_retry_after_header=False)
+        retries = urllib3.Retry(connect=2, read=0, other=0, respect_retry_after_header=False)
         try:
-            login = urllib3.util.parse_url(url).auth
-            headers = urllib3.make_headers(basic_auth=unquote(login)) if login else None
             with (
-                urllib3.PoolManager(timeout=timeout, retries=retries) as pool,
-                closing(pool.request("GET", url, headers=headers, preload_content=False)) as response,
+                urllib3.PoolManager(timeout=self._limits.max_stall, retries=retries) as pool,
+                closing(self._get(pool, url)) as response,
             ):
                 if response.status != HTTPStatus.OK:
                     raise InputError(f"the server answered {response.status} {response.reason}")
@@ -89,13 +91,42 @@ class _Download:
         except urllib3.exceptions.HTTPError as error:
             # The outer error repeats the URL, which may be signed.
             cause = error.reason if isinstance(error, urllib3.exceptions.MaxRetryError) else error
-            raise InputError(f"the download failed: {cause}") from None
+            raise InputError(f"the download failed: {str(cause).replace(url, name_of(url))}") from None
 
-    def _from_s3(self, url: str, timeout: float) -> Generator[bytes]:
+    def _get(self, pool: "urllib3.PoolManager", url: str) -> "urllib3.BaseHTTPResponse":
+        """Follows redirects itself, so that each is checked before it is fetched."""
+        import urllib3
+
+        for _ in range(_MOST_REDIRECTS + 1):
+            self._check_origin(url)
+            login = urllib3.util.parse_url(url).auth
+            headers = urllib3.make_headers(basic_auth=unquote(login)) if login else None
+            response = pool.request("GET", url, headers=headers, preload_content=False, redirect=False)
+            if not (location := response.get_redirect_location()):
+                return response
+            response.close()
+            url = urljoin(url, location)
+        raise InputError(f"the server redirected more than {_MOST_REDIRECTS} times")
+
+    def _from_s3(self, url: str) -> Generator[bytes]:
         from framefuse.s3 import failures_as, open_bucket
 
         bucket, _, key = url[len("s3://") :].partition("/")
         with failures_as(InputError, "the download failed"):
-            result = open_bucket(bucket, timeout).get(key)
+            self._check_origin(f"s3://{bucket}")
+            result = open_bucket(bucket, self._limits.max_stall).get(key)
             self.size = result.meta["size"]
             yield from map(bytes, result.stream(_CHUNK))
+
+    def _check_origin(self, url: str) -> None:
+        allowed = self._limits.allowed_origins
+        if allowed is not None and (origin := _origin_of(url)) not in map(_origin_of, allowed):
+            raise LimitError(f"{origin} is not among the allowed origins")
+
+
+def _origin_of(url: str) -> str:
+    from urllib3.util import parse_url  # The parser that also makes the connection, so the two cannot disagree.
+
+    parts = parse_url(url)
+    is_usual_port = (parts.scheme, parts.port) in (("http", 80), ("https", 443)) or parts.port is None
+    return f"{parts.scheme}://{(parts.host or '').lower()}" + ("" if is_usual_port else f":{parts.port}")

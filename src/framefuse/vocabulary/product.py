@@ -59,7 +59,7 @@ class ProductVocabulary:
         return self.mean @ self.projection
 
     def rarity(self, words: Words) -> Floats:
-        return self.rarities[words.stems[:, 0]].astype(np.float32) / 8
+        return (self.rarities[words.stems[:, 0]] / 8).astype(np.float32)
 
     def project(self, descriptors: Floats) -> Floats:
         return _project(descriptors, self.projection, self._offset)

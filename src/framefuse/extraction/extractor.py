@@ -57,15 +57,18 @@ class KeyframeExtractor:
         close_views = cycle(View(self.close_area * share, self.close_points) for share in (1, _QUARTER_OCTAVE))
         wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
-        last_close = -math.inf
+        last_close, last_look = -math.inf, math.inf
         for picture in query.looks(self.look_seconds):
             if is_blank(picture.pixels):
                 views = [_NO_VIEW]
             elif picture.time >= last_close + self.close_look_seconds:
                 last_close = picture.time
                 views = [next(close_views), next(skewed_views)]
+                if picture.time > last_look + 2 * self.look_seconds:  # It may be the only look at a short copy.
+                    views.append(next(wide_views))
             else:
                 views = [next(wide_views)]
+            last_look = picture.time
             yield [self._evidence(picture, view, features, vocabulary) for view in views]
 
     def _evidence(self, picture: Picture, view: View, features: FeatureExtractor, vocabulary: Vocabulary) -> Evidence:

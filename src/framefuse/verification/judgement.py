@@ -76,7 +76,9 @@ class Finding:
         if self.stir >= _STILL and self.motion > least_motion:
             is_ample = self.texture > 0.3 or (self.middle > 0.2 and self.closeness > 0.75)
             return is_ample or _lasting_motion(self.steps) > 0.15
-        return self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
+        # Scraps of a still picture agree by chance, and would add up to a copy.
+        is_lasting = self.steps[-1].time - self.steps[0].time > 0.6
+        return is_lasting and self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
 
     def _holds_though_sparse(self) -> bool:
         """Such as a bird in the sky: the empty rest must be seen to agree too, and the little must keep moving."""

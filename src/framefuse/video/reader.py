@@ -24,6 +24,7 @@ SMALL_AREA = 320 * 180
 
 _LARGE = 1280 * 800  # Pixels. From here on, decoding costs far more than all that follows.
 _BLIND_SECONDS = 0.85  # Of a large video, so that a copy of one second meets a look wherever it lies.
+_BLIND_SHARE = 0.6  # Of a group of frames, or its looks would bunch at its start and all show the same.
 _FEWER_LOOKS = 1.4  # In a large video, whose frames are dear to shrink too.
 _CLOSEST_FRAMES = 1 / 64
 _MOST_AHEAD = 256  # Packets.
@@ -53,6 +54,7 @@ class Video:
         self._looks: deque[Picture] = deque()
         self._interval = math.inf
         self._last_look = self._newest = self._shown = self._restarted_at = -math.inf
+        self._group_seconds, self._last_key = 1.0, 0.0
         self._is_idle = False  # The rest of this group of frames is being passed over.
         self._keys_are_whole: bool | None = None  # Some encoders flag frames that are not.
 
@@ -131,6 +133,8 @@ class Video:
             return False
         is_whole = slot.is_key and self._keys_are_whole is not False
         self._history.append(slot, is_whole=is_whole)
+        if is_whole:
+            self._group_seconds, self._last_key = max(slot.time - self._last_key, 1.0), slot.time
         if is_whole and self._is_idle:
             self._is_idle, self._restarted_at = False, slot.time
         is_exact = not self._history.can_restart or not self._packets.in_display_order
@@ -150,7 +154,7 @@ class Video:
 
     @property
     def _blind_seconds(self) -> float:
-        return max(self._interval, _BLIND_SECONDS if self._is_large else 0)
+        return max(self._interval, min(_BLIND_SECONDS, _BLIND_SHARE * self._group_seconds) if self._is_large else 0)
 
     def _is_time_to_look(self, time: float) -> bool:
         """In a large video, also where a look lets the rest of the group go undecoded."""

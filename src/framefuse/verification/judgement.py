@@ -6,6 +6,7 @@ under the same logo. What *changes* in the reference has to change in the query 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -60,7 +61,7 @@ class Finding:
         """Enough to carry on a copy that has been proved."""
         return self._is_calm or self.motion > 0.4
 
-    @property
+    @cached_property
     def is_copy(self) -> bool:
         """Each freedom that the fit took, a placement that moves or another speed, asks for more proof."""
         if self.likeness < (0.25 if self.motion > 0.65 else 0.3):
@@ -135,8 +136,7 @@ def best_stretch(steps: Sequence[Step], fit: Fit, rival: Callable[[float], float
     for n in np.flatnonzero(gains < 0).tolist():
         if steps[n].is_blank and 0 <= fit.line.at(times[n]) < seconds:
             gains[n] = _BLANK_GAIN
-    gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
-    first, stop = _best_run(gains * np.minimum(gaps[:-1] + gaps[1:], 1))
+    first, stop = _best_run(gains * np.minimum(_spacing(times), 1))
     return slice(first, stop) if (gains[first:stop] > _BLANK_GAIN).any() else None
 
 
@@ -144,8 +144,7 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
     steps = [step for step in stretch if step.likeness > step.chance or not step.is_blank]
     thumbnails = steps[0].laid.layer.thumbnails
     times = np.array([step.time for step in steps])
-    gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
-    weights = np.minimum(gaps[:-1] + gaps[1:], 0.8).astype(np.float32)
+    weights = np.minimum(_spacing(times), 0.8).astype(np.float32)
     weights /= weights.sum()
     likeness = float(weights @ [step.likeness for step in steps])
     queried, known, masks = _details(steps)
@@ -173,6 +172,13 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
         stretch,
         fit,
     )
+
+
+def _spacing(times: Doubles) -> Doubles:
+    """For each step, the seconds from the one before to the one after. Steps lie unevenly."""
+    gaps = np.diff(times, prepend=times[0] - 0.04, append=times[-1] + 0.04)
+    spacing: Doubles = gaps[:-1] + gaps[1:]
+    return spacing
 
 
 def _share_within(placement: Doubles) -> float:

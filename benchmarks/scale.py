@@ -30,10 +30,11 @@ from framefuse import Catalog
 from framefuse.arrays import Pixels
 from framefuse.batch.inputs import expand
 from framefuse.catalog import compaction, schema
-from framefuse.catalog.packing import pack, unpack
 from framefuse.catalog.store import FILE_COLUMNS, File, state_of
 from framefuse.demo.editing import write
 from framefuse.index import segment
+from framefuse.indexes import FRAMES
+from framefuse.packing import grouped, pack, part_of, unpack
 
 COLLECTION = "distractors"
 
@@ -70,13 +71,13 @@ def add_drawn(place: Path, hours: float) -> None:
     for row in rows:
         members = np.frombuffer(row.members, "<i8")
         if (is_donor := np.isin(members, list(donors))).any():
-            parts.append((unpack(store.files.map(File(*row[:3]))), np.where(is_donor, members, -1)))
+            parts.append((part_of(unpack(store.files.map(File(*row[:3]))), FRAMES), np.where(is_donor, members, -1)))
     model = segment.merge(parts)
     order = [donors[number] for _, numbers in parts for number in numbers.tolist() if number >= 0]
     model_hours = sum(donor.seconds for donor in order) / 3600
     while (missing := hours - catalog.statistics().hours) > model_hours / 2:
         times = min(round(missing / model_hours), int(0.95 * compaction.LARGEST / (10 * len(model.entries))))
-        data = pack(drawn(model, times, np.random.default_rng(round(missing)))._asdict())
+        data = pack(grouped({FRAMES: drawn(model, times, np.random.default_rng(round(missing)))._asdict()}))
         with store.changing_with(("segments", data)) as (connection, (name,)):
             numbers = (state_of(connection).generation << 32) + np.arange(times * len(order))
             pairs = list(zip(numbers.tolist(), order * times, strict=True))
@@ -138,7 +139,7 @@ def main(place: str, footage: str, queries: str, work: Path, hours: tuple[float,
     paths, padded = [each.source for each in expand([queries])], work / "padded"
     if not padded.exists():
         Catalog(place).copy_to(padded)
-        clips = [each.source for each in expand([footage])]
+        clips = [each.source for each in expand([footage]) if each.must_be_video]
         with ProcessPoolExecutor() as adders:
             list(adders.map(add_real, [padded] * len(clips), range(len(clips)), clips))
     # A new process for each step, so that each measures its own memory.

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from framefuse.catalog import compaction
 from framefuse.demo import editing
 from framefuse.demo.editing import RATE
 
@@ -118,3 +119,14 @@ def spans(copies):
 def near(reference, *times, frames=1):
     """A row of `spans`, right to so many frames."""
     return (reference, *(pytest.approx(time, abs=frames / RATE + 0.005) for time in times))
+
+
+def add_as_settled(catalog, paths, monkeypatch):
+    """Each reference gets a segment of its own that any shard may own, as a large one would."""
+    monkeypatch.setattr(compaction, "LARGEST", 0)
+    monkeypatch.setattr(compaction, "SETTLED", 0)
+    for number, path in enumerate(paths):
+        catalog.add(path, f"{number}-{path.name}")
+    store = catalog._store
+    for segment in compaction._survey(store, store.edition().name, False):
+        compaction._merge(store, store.edition().name, [segment])

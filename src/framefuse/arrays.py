@@ -1,6 +1,6 @@
 """Array types, and the one way in which kernels are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,6 +11,8 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Arrays = Mapping[str, NDArray[Any]]
+"""What a stage stores in a catalog."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,21 +3,24 @@
 import logging
 import os
 import threading
+from collections import deque
 from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import suppress
 from typing import Self
 
 from framefuse import names, presets
 from framefuse.catalog import compaction, editions, maintenance, references
-from framefuse.catalog.packing import pack
 from framefuse.catalog.places import Place
 from framefuse.catalog.reader import Reader
+from framefuse.catalog.records import Records, check_collections
 from framefuse.catalog.references import Contents, Registration
 from framefuse.catalog.store import Edition, Store
+from framefuse.clues import Candidates, Moment
 from framefuse.errors import CatalogError, InputError, NoCatalogError, UnknownReferenceError, UsageError
 from framefuse.limits import Limits
 from framefuse.names import Source
-from framefuse.pipeline import Pipeline
+from framefuse.packing import pack, unpack
+from framefuse.pipeline import Extraction, LocalJudge, Ruling, detect
 from framefuse.presets import Preset
 from framefuse.results import Added, Copy, Reference, Verdict
 from framefuse.video.reader import Progress, open_video
@@ -34,13 +37,16 @@ class Detection(Iterator[Copy]):
     If part of the video cannot be read, the copies in the rest come first, and then a `DamagedError`.
     """
 
-    def __init__(self, copies: Generator[Copy, None, Verdict]) -> None:
-        self._copies = copies
+    def __init__(self, rulings: Generator[Ruling, None, Verdict]) -> None:
+        self._rulings = rulings
+        self._ready: deque[Copy] = deque()
         self._verdict: Verdict | None = None
 
     def __next__(self) -> Copy:
         try:
-            return next(self._copies)
+            while not self._ready:
+                self._ready += next(self._rulings).complete
+            return self._ready.popleft()
         except StopIteration as end:
             self._verdict = self._verdict or end.value
             raise
@@ -54,7 +60,7 @@ class Detection(Iterator[Copy]):
 
     def close(self) -> None:
         """Stops reading."""
-        self._copies.close()
+        self._rulings.close()
 
 
 class Catalog:
@@ -67,7 +73,7 @@ class Catalog:
         self._place = Place.parse(names.default_place() if place is None else place)
         self._limits = limits or Limits()
         self._opened: Store | None = None
-        self._pipelines: dict[str, Pipeline] = {}
+        self._extractions: dict[str, Extraction] = {}
         self._readers: dict[frozenset[str], Reader] = {}
         self._lock = threading.Lock()
 
@@ -78,11 +84,11 @@ class Catalog:
             store = self._store
         except NoCatalogError:
             store = self._opened = Store.create(self._place, Edition.of(wanted, vocabulary))
-        if preset or vocabulary:
+        if preset or vocabulary is not None:
             edition = store.edition()
             is_named_alike = isinstance(preset, str) and preset == edition.preset.name
             if (preset and not is_named_alike and wanted.in_full() != edition.preset) or (
-                vocabulary and vocabulary != edition.vocabulary
+                vocabulary is not None and Edition.of(edition.preset, vocabulary).vocabulary != edition.vocabulary
             ):
                 raise UsageError(
                     f"the catalog was made with other settings (preset {edition.preset.name!r}); "
@@ -123,14 +129,20 @@ class Catalog:
     ) -> Detection:
         """Looks for the references of some collections, or of all, in a video."""
         chosen = frozenset([collections] if isinstance(collections, str) else collections)
-        view = self._reader(chosen).start_query()
-        pipeline = self._pipeline(self._store.edition(view.edition))
+        reader, store = self._reader(chosen), self._store
+        edition = store.edition(reader.refresh().edition)
+        check_collections(store, chosen)
+        extraction = self._extraction(edition)
 
-        def copies() -> Generator[Copy, None, Verdict]:
+        def search(moment: Moment) -> Candidates:
+            return reader.latest(edition.name).search(moment)
+
+        def rulings() -> Generator[Ruling, None, Verdict]:
             with open_video(source, self._limits, progress, rough=True) as video:
-                return (yield from pipeline.detect(video, view, view))
+                judge = LocalJudge(edition.preset, video, Records(store, edition.name))
+                return (yield from detect(extraction.moments(video), search, judge, video))
 
-        return Detection(copies())
+        return Detection(rulings())
 
     def get(self, id: str) -> Reference:
         return references.get(self._store, names.printable_bytes(id))
@@ -187,7 +199,7 @@ class Catalog:
     def begin_rebuild(self, preset: Preset | str = "default", vocabulary: bytes | None = None) -> "Rebuild":
         """Starts to describe all references anew, or resumes that. Queries use the old settings meanwhile."""
         edition = Edition.of(presets.resolve(preset), vocabulary)
-        self._pipeline(edition)
+        self._extraction(edition)
         editions.begin(self._store, edition)
         return Rebuild(self, edition.name)
 
@@ -221,15 +233,15 @@ class Catalog:
             self._readers = dict([*self._readers.items(), (collections, reader)][-_KEPT_READERS:])
         return reader
 
-    def _pipeline(self, edition: Edition) -> Pipeline:
-        if (pipeline := self._pipelines.get(edition.name)) is None:
-            pipeline = self._pipelines[edition.name] = Pipeline(edition.preset, edition.vocabulary)
-        return pipeline
+    def _extraction(self, edition: Edition) -> Extraction:
+        if edition.name not in self._extractions:
+            self._extractions[edition.name] = Extraction(edition.preset, unpack(edition.vocabulary))
+        return self._extractions[edition.name]
 
     def _contents(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
-        pipeline = self._pipeline(edition)
+        extraction = self._extraction(edition)
         with open_video(source, self._limits, progress) as video:
-            digested = pipeline.digest(video)
+            digested = extraction.digest(video)
         segment, record = pack(digested.segment), pack(digested.record)
         return Contents(edition.name, segment, record, video.seconds, video.digest, digested.can_match)
 

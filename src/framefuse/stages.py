@@ -1,116 +1,33 @@
-"""What passes between the stages of the pipeline, and what each stage must do.
+"""What each stage of the pipeline must do.
 
 A plugin is a frozen dataclass: its fields are its settings, and it has the methods of one of the
-protocols here. Positions are shares of the picture as shown unless a field says otherwise.
+protocols here.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
-from numpy.typing import NDArray
+import numpy as np
 
-from framefuse.arrays import Doubles, Floats, Integers, Pixels
+from framefuse.arrays import Arrays, Floats, Integers, Pixels
+from framefuse.clues import Candidates, Description, Evidence, Features, Path, Shortlist, Trajectories, Words
 from framefuse.results import Copy
 from framefuse.video.picture import Picture
 
-Arrays = Mapping[str, NDArray[Any]]
-"""What a stage stores in a catalog."""
-
-
-@dataclass(frozen=True)
-class Features:
-    points: Floats
-    """A row for each: x and y in pixels from the corner, and size, which is 1 for the finest."""
-    strengths: Floats
-    descriptors: Floats
-
-
-@dataclass(frozen=True)
-class Words:
-    """A row for each point, and a column for each of its nearest words."""
-
-    stems: Integers
-    """The word, whatever its pose."""
-    poses: Integers
-    signatures: Integers
-    """32 bits on where the point lies within its word."""
-
-
-@dataclass(frozen=True)
-class Keyframe:
-    """A frame that stands for its reference from `time` until the next keyframe."""
-
-    time: float
-    shot: int
-    points: Floats
-    """A row for each: x, y, and size as a share of the square root of the picture's area."""
-    words: Words
-
-
-@dataclass(frozen=True)
-class Description:
-    """What the index is told of a reference."""
-
-    aspect: float
-    keyframes: Sequence[Keyframe]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the index is asked about a moment of a query."""
-
-    time: float
-    points: Floats
-    """As in a keyframe, but x and y are in the unit of size too, in a view that may be skewed."""
-    words: Words
-    to_picture: Doubles
-    """The 3x3 map from that view to the picture."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A keyframe that a moment of the query may show."""
-
-    query_time: float
-    reference: int
-    reference_time: float
-    reference_until: float
-    shot: int
-    pose: int
-    score: float
-    placement: Doubles
-    """The 3x3 map from the reference's picture to the query's."""
-
-    @cached_property
-    def centre(self) -> tuple[float, float]:
-        """Where the middle of the reference's picture is in the query's."""
-        x, y, w = (self.placement @ (0.5, 0.5, 1.0)).tolist()
-        return x / w, y / w
-
-
-@dataclass(frozen=True)
-class Path:
-    """Candidates that follow each other in both videos."""
-
-    number: int
-    """The same while the path grows."""
-    score: float
-    nodes: Sequence[Candidate]
-    """The latest ones, oldest first."""
-    has_ended: bool
+Stored_contra = TypeVar("Stored_contra", contravariant=True)
+Asked_contra = TypeVar("Asked_contra", contravariant=True)
 
 
 class Footage(Protocol):
-    """A query that is being read."""
-
-    def looks(self, interval: float) -> Iterator[Picture]:
-        """A picture about every `interval` seconds; with 0, every frame."""
+    """A query that is being read, as a verifier sees it."""
 
     @property
     def seconds(self) -> float:
         """How much has been read."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether asking for a coming span means waiting for it."""
 
     def glances(self, start: float, end: float) -> list[Picture]:
         """The looks of a recent or coming span, as small pictures. They cost no more decoding."""
@@ -137,7 +54,10 @@ class FeatureExtractor(Protocol):
 
     @property
     def permutations(self) -> Integers:
-        """For each pose, the order that turns a descriptor into that of the posed picture."""
+        """For each pose, the order that turns a descriptor into that of the posed picture.
+
+        Descriptors that have no such orders give one row, for the pose that changes nothing.
+        """
 
     def extract(self, pixels: Pixels, count: int) -> Features: ...
 
@@ -148,49 +68,95 @@ class Vocabulary(Protocol):
 
     def quantise(self, descriptors: Floats, words_each: int) -> Words: ...
 
-    def rarity(self, words: Words) -> Floats:
-        """For each point, the bits of information in its nearest word."""
-
 
 class Vocabularies(Protocol):
     """Entry point group `framefuse.vocabulary`."""
 
-    def shipped(self) -> bytes: ...
+    def shipped(self) -> bytes:
+        """A file as `framefuse train` writes it."""
 
-    def load(self, data: bytes) -> Vocabulary: ...
+    def train(
+        self, videos: Sequence[Iterable[Picture]], features: FeatureExtractor, random: np.random.Generator
+    ) -> Arrays:
+        """In bounded memory."""
+
+    def load(self, trained: Arrays) -> Vocabulary: ...
 
 
 class Extractor(Protocol):
     """Entry point group `framefuse.extractor`. It chooses the frames that it needs."""
 
+    @property
+    def look_seconds(self) -> float:
+        """Between two looks at a query."""
+
     def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
         """Takes every frame of a reference."""
 
-    def examine(
-        self, query: Footage, features: FeatureExtractor, vocabulary: Vocabulary
-    ) -> Iterator[Sequence[Evidence]]:
-        """Yields one or more views of each moment that it looks at."""
+    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Callable[[Picture], Sequence[Evidence]]:
+        """For one query. It takes each look in turn, and gives one or more views of it."""
 
 
-class Searcher(Protocol):
-    def search(self, evidence: Evidence) -> Sequence[Candidate]: ...
+class Tracking(Protocol):
+    def push(self, picture: Picture) -> Sequence[Trajectories]:
+        """Takes every frame. Gives the lenses that have now ended."""
+
+    def finish(self, seconds: float) -> Sequence[Trajectories]: ...
 
 
-class Index(Protocol):
-    """Entry point group `framefuse.index`. A segment holds whole references and never changes."""
+class Tracker(Protocol):
+    """Entry point group `framefuse.tracker`."""
 
-    def build(self, description: Description, vocabulary: Vocabulary) -> Arrays:
+    def start(self, features: FeatureExtractor, *, is_query: bool) -> Tracking: ...
+
+
+class MotionVocabulary(Protocol):
+    def weigh(self, histograms: Floats, poses: int) -> tuple[Integers, Floats]:
+        """A `Lens`'s labels and frequencies, for at most the first `poses` poses."""
+
+
+class MotionVocabularies(Protocol):
+    """Entry point group `framefuse.motion_words`."""
+
+    def shipped(self) -> bytes: ...
+
+    def train(self, lenses: Iterable[Trajectories], random: np.random.Generator) -> Arrays: ...
+
+    def load(self, trained: Arrays) -> MotionVocabulary: ...
+
+
+class Searcher(Protocol[Asked_contra]):
+    def search(self, question: Asked_contra) -> Shortlist: ...
+
+
+class Index(Protocol[Stored_contra, Asked_contra]):
+    """A segment holds whole references and never changes.
+
+    In the group `framefuse.index` it stores a `Description` and is asked about `Evidence`. In
+    `framefuse.lens_index` it stores a sequence of `Lens` and is asked about one.
+    """
+
+    def build(self, reference: Stored_contra, vocabulary: Any) -> Arrays:
         """A segment with one reference."""
 
     def merge(self, segments: Sequence[tuple[Arrays, Integers]]) -> Arrays:
         """One segment from many. Each comes with its references' numbers, -1 for those to drop."""
 
-    def open(self, segments: Sequence[tuple[Arrays, Integers]]) -> Searcher:
-        """Takes segments as `merge` does. The dropped references are never candidates."""
+    def summarise(self, segment: Arrays) -> Arrays:
+        """What a shard must know of a segment that another shard holds. It should be small."""
+
+    def load(self, segment: Arrays) -> Any:
+        """Whatever `open` needs of a segment. It is kept for as long as the segment is."""
+
+    def open(self, segments: Sequence[tuple[Any, Integers]], summaries: Sequence[Arrays]) -> Searcher[Asked_contra]:
+        """One shard. Dropped references are never candidates. `summaries` are of all segments of all shards."""
+
+    def conclude(self, shortlists: Sequence[Shortlist]) -> Candidates:
+        """From every shard's answer to one question."""
 
 
 class Fusion(Protocol):
-    def push(self, time: float, candidates: Sequence[Candidate]) -> Sequence[Path]:
+    def push(self, time: float, candidates: Candidates) -> Sequence[Path]:
         """The paths worth verifying that this moment extended or ended."""
 
     def finish(self) -> Sequence[Path]: ...
@@ -211,6 +177,9 @@ class Recorder(Protocol):
 class Verification(Protocol):
     def push(self, time: float, paths: Sequence[Path]) -> Sequence[Copy]:
         """The copies that are now complete."""
+
+    def ongoing(self) -> Sequence[Copy]:
+        """The copies that are proved and may still grow."""
 
     def finish(self, paths: Sequence[Path]) -> Sequence[Copy]: ...
 

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from framefuse.clues import Description, Evidence, Keyframe, Words
 from framefuse.index.inverted import InvertedIndex
-from framefuse.stages import Description, Evidence, Keyframe, Words
+from framefuse.presets import FRAME_FUSION
 
 VOCABULARY = SimpleNamespace(stems=4096)
 
@@ -19,12 +20,20 @@ def points(count):
     return np.array([(0.1 + 0.11 * n, 0.2 + 0.3 * (n % 3), 0.01) for n in range(count)], np.float32)
 
 
-def scores(index, documents, stems, signature=0):
-    """Of the documents, each a reference of one keyframe, that share at least three words with the query."""
+def searcher_of(index, documents):
+    """Each document is a reference of one keyframe."""
     built = [index.build(Description(1, [Keyframe(0, 0, points(len(d)), words(d))]), VOCABULARY) for d in documents]
     merged = index.merge([(each, np.array([0])) for each in built])
-    searcher = index.open([(merged, np.arange(len(documents)))])
-    (ranking,) = searcher.shards[0].rank(Evidence(0, points(len(stems)), words(stems, signature), np.eye(3)))
+    return index.open([(index.load(merged), np.arange(len(documents)))], [index.summarise(merged)])
+
+
+def evidence(stems, signature=0):
+    return Evidence(0, points(len(stems)), words(stems, signature), np.eye(3))
+
+
+def scores(index, documents, stems, signature=0):
+    """Of the documents that share at least three words with the query."""
+    (ranking,) = searcher_of(index, documents).rank(evidence(stems, signature))
     return dict(zip((ranking.documents >> 3).tolist(), ranking.scores.tolist(), strict=True))
 
 
@@ -51,3 +60,14 @@ def test_a_signature_that_differs_lowers_the_frequency_and_then_ends_the_match()
     expected = (2 * IN_TWO + IN_ONE) * 3 * frequency / (frequency + 2 * (0.25 + 0.75 * 3 / 4))
     assert scores(PLAIN, DOCUMENTS, [1, 2, 3], signature=0b111) == pytest.approx({0: expected}, rel=1e-5)
     assert scores(PLAIN, DOCUMENTS, [1, 2, 3], signature=0xFFFF) == {}
+
+
+def test_the_papers_preset_counts_true_frequencies_and_normalises_by_the_query_itself():
+    index, documents = FRAME_FUSION.create("index"), [[1, 1, 3], *DOCUMENTS[1:]]
+    short, long = 2 * (0.25 + 0.75 * 3 / 4), 2 * (0.25 + 0.75 * 5 / 4)
+    own = 2 * IN_TWO * 2 * 3 / (2 + short) + IN_ONE * 3 / (1 + short)
+    other = 2 * IN_TWO * 3 / (1 + long)
+    found = index.conclude([searcher_of(index, documents).search(evidence([1, 1, 3]))])
+    assert found["reference"].tolist() == [0, 1]
+    assert found["rank"].tolist() == pytest.approx([own, other], rel=1e-5)
+    assert found["score"].tolist() == pytest.approx([1, other / own], rel=1e-5)

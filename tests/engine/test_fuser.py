@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from framefuse.clues import CANDIDATE, Candidate
 from framefuse.fusion.viterbi import ViterbiFuser
-from framefuse.stages import Candidate
 
 STEP = 0.5
 
@@ -14,12 +14,13 @@ STEP = 0.5
 def candidate(moment, reference=0, time=None, shot=0, score=1.0, x=0.0):
     time = moment * STEP if time is None else time
     placement = np.array([[1, 0, x], [0, 1, 0], [0, 0, 1.0]])
-    return Candidate(moment * STEP, reference, time, time + 1, shot, 0, score, placement)
+    return Candidate(*[moment * STEP] * 3, reference, time, time + 1, shot, 0, score, score, placement)
 
 
 def fuse(fuser, moments):
     fusion = fuser.start()
-    paths = [path for moment, each in enumerate(moments) for path in fusion.push(moment * STEP, each)]
+    arrays = (np.array([tuple(each) for each in listed], CANDIDATE) for listed in moments)
+    paths = [path for moment, each in enumerate(arrays) for path in fusion.push(moment * STEP, each)]
     return paths + fusion.finish()
 
 
@@ -67,3 +68,18 @@ def test_two_places_on_the_screen_are_two_paths():
 
 def test_a_weak_path_is_not_passed_on():
     assert fuse(ViterbiFuser(least_score=2.5), [[candidate(0)], [candidate(1)]]) == []
+
+
+def test_a_long_path_keeps_its_figures_and_only_its_latest_nodes():
+    times = 86_000 + np.arange(300) * STEP + np.random.default_rng(1).uniform(-1, 1, 300)
+    moments = [[candidate(n, time=time), candidate(n, reference=n + 1)] for n, time in enumerate(times)]
+    (path,) = fuse(ViterbiFuser(least_nodes=6, passes_growing=False), moments)
+    assert (path.length, path.score, path.query_start) == (300, 300, 0)
+    assert (path.reference_start, path.reference_end) == (times.min(), times.max() + 1)
+    assert path.correlation == pytest.approx(np.corrcoef(np.arange(300), times)[0, 1], abs=1e-9)
+    assert [node.reference_time for node in path.nodes] == times[-8:].tolist()
+
+
+def test_with_no_gap_each_candidate_stands_alone():
+    paths = fuse(ViterbiFuser(gap=0, least_score=0), [[candidate(n)] for n in range(3)])
+    assert [path.length for path in paths if path.has_ended] == [1, 1, 1]

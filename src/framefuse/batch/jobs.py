@@ -54,12 +54,9 @@ class Add:
     place: str
     limits: Limits
     replace: bool = False
-    preset: str | None = None
 
     def run(self, source: names.Source, listener: Listener) -> Added:
-        catalog = _catalog(self.place, self.limits)
-        catalog.create(self.preset)
-        return catalog.add(
+        return _catalog(self.place, self.limits).add(
             source,
             self.input.id,
             collection=self.input.collection or names.DEFAULT_COLLECTION,

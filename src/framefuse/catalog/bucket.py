@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, suppress
 
 from platformdirs import user_cache_path
 
-from framefuse.catalog.files import Data, File, FolderFiles, MissingFileError
+from framefuse.catalog.files import File, FolderFiles, MissingFileError
 from framefuse.errors import CatalogError
+from framefuse.packing import Data
 from framefuse.s3 import failures_as, open_bucket
 
 _TIMEOUT = 30.0

@@ -14,13 +14,15 @@ import sqlalchemy as sa
 
 from framefuse.arrays import Integers
 from framefuse.catalog.files import File, MissingFileError
-from framefuse.catalog.packing import pack, unpack
 from framefuse.catalog.schema import files, segments, tombstones
 from framefuse.catalog.store import FILE_COLUMNS, Store, retire
-from framefuse.stages import Index
+from framefuse.indexes import Indexes
+from framefuse.packing import pack, unpack
 
 LARGEST = 256 << 20
 """Bytes of a merged segment. Merging takes about five times that in memory."""
+SETTLED = 4 << 20
+"""Bytes from which a merged segment changes seldom, and so can go to any shard."""
 
 _SMALL = 256 << 10  # Cheaper to rewrite with every change than to search apart.
 _GROWTH = 3  # A segment is merged once the smaller ones come to a third of it.
@@ -106,8 +108,12 @@ def _merge(store: Store, edition: str, chosen: Sequence[_Segment]) -> None:
         with store.database.changing() as connection:
             drop_old(connection)
         return
-    index: Index = store.edition(edition).preset.create("index")
-    with store.changing_with(("segments", pack(index.merge(parts)))) as (connection, (name,)):
+    indexes = Indexes(store.edition(edition).preset)
+    merged = indexes.merge(parts)
+    data = pack(merged)
+    summary = pack(indexes.summarise(merged)) if len(data) >= SETTLED else None
+    with store.changing_with(("segments", data)) as (connection, (name,)):
         drop_old(connection)
-        row = {"file": name, "edition": edition, "members": numbers[numbers >= 0].astype("<i8").tobytes()}
+        kept = numbers[numbers >= 0].astype("<i8")
+        row = {"file": name, "edition": edition, "members": kept.tobytes(), "summary": summary}
         connection.execute(segments.insert(), row)

@@ -10,8 +10,7 @@ from typing import NamedTuple, Protocol
 import xxhash
 
 from framefuse.errors import CatalogError
-
-Data = bytes | mmap.mmap
+from framefuse.packing import Data
 
 
 class File(NamedTuple):

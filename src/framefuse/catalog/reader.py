@@ -3,142 +3,155 @@
 import logging
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from framefuse.arrays import Integers
-from framefuse.catalog.files import File, MissingFileError
-from framefuse.catalog.packing import unpack
-from framefuse.catalog.schema import files, records, references, segments, tombstones
-from framefuse.catalog.store import FILE_COLUMNS, Store, state_of
-from framefuse.errors import CatalogError, UsageError
-from framefuse.stages import Arrays, Candidate, Evidence, Index, Searcher
+from framefuse.arrays import Arrays, Integers
+from framefuse.catalog.files import File, MissingFileError, checksum_of
+from framefuse.catalog.schema import files, references, segments, tombstones
+from framefuse.catalog.store import FILE_COLUMNS, Store, rebuilt, state_of
+from framefuse.clues import Candidates, Moment, Shortlist
+from framefuse.indexes import FRAMES, LENSES, Indexes, questions
+from framefuse.packing import unpack
+from framefuse.stages import Searcher
 
 _POLL_SECONDS = 0.5
 
 
+class Shard(NamedTuple):
+    """One of `count` parts of a catalog. No stored data depends on the count."""
+
+    number: int = 0
+    of: int = 1
+
+    def owns(self, segment: str, *, is_settled: bool) -> bool:
+        """The small segments, which every add rewrites, stay together. The rest move little when `of` changes."""
+        if not is_settled:
+            return self.number == 0
+        return self.number == max(range(self.of), key=lambda number: checksum_of(f"{number} {segment}".encode()))
+
+
+class _Held(NamedTuple):
+    members: Integers
+    summary: Arrays
+    loaded: dict[str, Any] | None
+    """None if another shard owns it."""
+
+
 @dataclass(frozen=True)
-class _Snapshot:
+class Snapshot:
     generation: int = -1
     edition: str = ""
-    searcher: Searcher | None = None
-    segments: dict[str, tuple[Arrays, Integers]] = field(default_factory=dict)
+    layout: str = ""
+    """Shards whose layouts are equal cover the catalog exactly once between them, whatever their generations."""
+    index_bytes: int = 0
+    indexes: Indexes | None = None
+    searchers: dict[str, Searcher[Any]] = field(default_factory=dict)
+    segments: dict[str, _Held] = field(default_factory=dict)
+
+    def shortlists(self, kind: str, asked: Sequence[Any]) -> list[Shortlist]:
+        return [self.searchers[kind].search(each) for each in asked]
+
+    def search(self, moment: Moment) -> Candidates:
+        """Where this one shard is all."""
+        assert self.indexes
+        return self.indexes.conclude({kind: [self.shortlists(kind, each)] for kind, each in questions(moment).items()})
 
 
 class Reader:
     """Follows the enabled references of some collections, or of all. Queries in many threads can share one."""
 
-    def __init__(self, store: Store, collections: Collection[str] = ()) -> None:
-        self.store = store
-        self._collections = set(collections)
-        self._snapshot = _Snapshot()
+    def __init__(
+        self,
+        store: Store,
+        collections: Collection[str] = (),
+        shard: Shard | None = None,
+        kinds: Iterable[str] = (FRAMES, LENSES),
+    ) -> None:
+        self._store, self._collections, self._shard, self._kinds = store, set(collections), shard or Shard(), kinds
+        self.snapshot = Snapshot()
+        self.refreshed_at = 0.0
         self._lock = threading.Lock()
         self._background = ThreadPoolExecutor(1, "framefuse-reader")
-        self._refreshing: Future[None] | None = None
-        self._refreshed_at = 0.0
+        self._refreshing: Future[Snapshot] | None = None
 
-    def start_query(self) -> "View":
-        """Sees every change that was acknowledged before this call."""
-        self._refresh()
-        with self.store.database.reading() as connection:
-            for name in sorted(self._collections):
-                if connection.scalar(sa.select(references.c.number).filter_by(collection=name).limit(1)) is None:
-                    raise UsageError(f"no reference is in the collection {name!r}")
-        return View(self, self._snapshot.edition)
+    def latest(self, edition: str, generation: int = 0) -> Snapshot:
+        """The newest that is loaded, and no older than `generation`.
 
-    def searcher(self, edition: str) -> Searcher:
-        """The newest that is loaded. Loading goes on beside the query, which so never waits for it."""
-        if (refreshing := self._refreshing) and refreshing.done():
+        Later changes are loaded beside the query, which so never waits for them.
+        """
+        if self.snapshot.generation < generation:
+            self.refresh()
+        elif (refreshing := self._refreshing) and refreshing.done():
             self._refreshing = None
             refreshing.result()
-        elif not refreshing and time.monotonic() > self._refreshed_at + _POLL_SECONDS:
-            self._refreshing = self._background.submit(self._refresh)
-        snapshot = self._snapshot
-        if snapshot.edition != edition or snapshot.searcher is None:
-            raise _rebuilt()
-        return snapshot.searcher
+        elif not refreshing and time.monotonic() > self.refreshed_at + _POLL_SECONDS:
+            self._refreshing = self._background.submit(self.refresh)
+        if (snapshot := self.snapshot).edition != edition:
+            raise rebuilt()
+        return snapshot
 
-    def _refresh(self) -> None:
+    def refresh(self) -> Snapshot:
+        """Sees every change that was acknowledged before this call."""
         with self._lock:
             missing = None
             while True:
                 try:
-                    self._snapshot = self._load()
-                    break
+                    self.snapshot, self.refreshed_at = self._load(), time.monotonic()
+                    return self.snapshot
                 except MissingFileError as error:
                     if error.name == missing:  # The records still name it, so no compaction took it.
                         raise
                     missing = error.name
-            self._refreshed_at = time.monotonic()
 
-    def _load(self) -> _Snapshot:
-        old = self._snapshot
-        with self.store.database.reading() as connection:
+    def _load(self) -> Snapshot:
+        old, store = self.snapshot, self._store
+        with store.database.reading() as connection:
             state = state_of(connection)
             if state.generation == old.generation:
                 return old
-            listed = sa.select(*FILE_COLUMNS).join_from(segments, files, segments.c.file == files.c.name)
-            listed = listed.where(segments.c.edition == state.edition).order_by(files.c.name)
-            live = [File(*row) for row in connection.execute(listed)]
-            new = segments.c.file.in_([file.name for file in live if file.name not in old.segments])
-            members = {row.file: row.members for row in connection.execute(segments.select().where(new))}
+            listed = sa.select(*FILE_COLUMNS, segments.c.summary.is_not(None))
+            listed = listed.join_from(segments, files, segments.c.file == files.c.name)
+            rows = connection.execute(listed.where(segments.c.edition == state.edition).order_by(files.c.name))
+            settled = {File(*row[:3]): bool(row[3]) for row in rows}
+            is_new = segments.c.file.in_([file.name for file in settled if file.name not in old.segments])
+            new = {row.file: row for row in connection.execute(segments.select().where(is_new))}
             hidden = connection.scalars(self._hidden()).all()
-        loaded = {
-            file.name: old.segments.get(file.name)
-            or (unpack(self.store.files.map(file)), np.frombuffer(members[file.name], "<i8"))
-            for file in live
-        }
-        if not loaded and (old.segments or old.searcher is None):
+        indexes = Indexes(store.edition(state.edition).preset, self._kinds)
+        held = {file.name: old.segments.get(file.name) or self._hold(file, new[file.name], indexes) for file in settled}
+        if not held and (old.segments or old.indexes is None) and self._shard.of == 1:
             logging.getLogger("framefuse").warning("the catalog has no reference, so nothing can match")
-        self.store.files.release_all_but(loaded)
-        index: Index = self.store.edition(state.edition).preset.create("index")
-        parts = [(arrays, np.where(np.isin(numbers, hidden), -1, numbers)) for arrays, numbers in loaded.values()]
-        return _Snapshot(state.generation, state.edition, index.open(parts), loaded)
+        store.files.release_all_but(held)
+        owned = [
+            (each.loaded, np.where(np.isin(each.members, hidden), -1, each.members))
+            for each in held.values()
+            if each.loaded is not None
+        ]
+        return Snapshot(
+            state.generation,
+            state.edition,
+            checksum_of(" ".join(file.name for file, is_settled in settled.items() if is_settled).encode()),
+            sum(file.size for file in settled if held[file.name].loaded is not None),
+            indexes,
+            indexes.open(owned, [each.summary for each in held.values()]),
+            held,
+        )
+
+    def _hold(self, file: File, row: sa.Row[Any], indexes: Indexes) -> _Held:
+        members, is_settled = np.frombuffer(row.members, "<i8"), row.summary is not None
+        is_own = self._shard.owns(file.name, is_settled=is_settled)
+        if is_settled and not is_own:
+            return _Held(members, unpack(row.summary), None)
+        arrays = unpack(self._store.files.map(file))
+        return _Held(members, indexes.summarise(arrays), indexes.load(arrays) if is_own else None)
 
     def _hidden(self) -> sa.CompoundSelect[int]:
         is_hidden = references.c.enabled == sa.false()
         if self._collections:
             is_hidden |= references.c.collection.not_in(self._collections)
         return sa.union_all(sa.select(tombstones.c.number), sa.select(references.c.number).where(is_hidden))
-
-
-class View:
-    """The catalog as one query sees it: its `Searcher` and its `References`."""
-
-    def __init__(self, reader: Reader, edition: str) -> None:
-        self._reader, self._store = reader, reader.store
-        self.edition = edition
-
-    def search(self, evidence: Evidence) -> Sequence[Candidate]:
-        return self._reader.searcher(self.edition).search(evidence)
-
-    def id_of(self, reference: int) -> str | None:
-        with self._store.database.reading() as connection:
-            found: str | None = connection.scalar(sa.select(references.c.id).filter_by(number=reference, enabled=True))
-        return found
-
-    def record_of(self, reference: int) -> Arrays | None:
-        file = self._file_of(reference)
-        try:
-            return unpack(self._store.files.read(file)) if file else None
-        except MissingFileError:
-            if self._file_of(reference):
-                raise
-            return None
-
-    def _file_of(self, reference: int) -> File | None:
-        query = sa.select(*FILE_COLUMNS).join_from(records, files, records.c.file == files.c.name)
-        query = query.where(records.c.number == reference, records.c.edition == self.edition)
-        with self._store.database.reading() as connection:
-            row = connection.execute(query).first()
-            if row is None and state_of(connection).edition != self.edition:
-                raise _rebuilt()
-        return File(*row) if row else None
-
-
-def _rebuilt() -> CatalogError:
-    return CatalogError("the catalog was rebuilt while this query ran; run it again")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from framefuse.catalog.schema import editions, labels, records, references, segments, tombstones
-from framefuse.catalog.store import Store, retire, state_of
+from framefuse.catalog.store import Store, rebuilt, retire, state_of
 from framefuse.errors import CatalogError, ConflictError, UnknownReferenceError
 from framefuse.results import Added, Change, Reference
 
@@ -48,7 +48,7 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
         with store.changing_with(*files) as (connection, names):
             state = state_of(connection)
             if state.edition != contents.edition:
-                raise CatalogError("the catalog was rebuilt meanwhile; try again")
+                raise rebuilt()
             old = connection.execute(references.select().where(references.c.id == registration.id)).first()
             if old and old.digest == contents.digest:
                 raise _AlreadyThereError

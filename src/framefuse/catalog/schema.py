@@ -72,6 +72,8 @@ segments = sa.Table(
     sa.Column("file", sa.Text, primary_key=True),
     sa.Column("edition", sa.Text, nullable=False),
     sa.Column("members", sa.LargeBinary, nullable=False),  # The references' numbers, as little-endian int64.
+    # Only of a settled segment: what the shards that do not own it need to know of it.
+    sa.Column("summary", sa.LargeBinary),
 )
 
 tombstones = sa.Table(

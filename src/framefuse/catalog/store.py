@@ -15,11 +15,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from framefuse import trained
 from framefuse.catalog import schema
 from framefuse.catalog.database import Database
-from framefuse.catalog.files import Data, File, Files, FolderFiles, checksum_of, make_folder
+from framefuse.catalog.files import File, Files, FolderFiles, checksum_of, make_folder
 from framefuse.catalog.places import DATABASE_NAME, Place
 from framefuse.errors import CatalogError, NoCatalogError, UsageError
+from framefuse.packing import Data, pack
 from framefuse.presets import Preset
 
 WRITING_SECONDS = 3600.0
@@ -34,10 +36,11 @@ class Edition:
 
     preset: Preset
     vocabulary: bytes
+    """All that was trained, packed."""
 
     @classmethod
     def of(cls, preset: Preset, vocabulary: bytes | None = None) -> "Edition":
-        return cls(preset.in_full(), vocabulary or preset.create("vocabulary").shipped())
+        return cls(preset.in_full(), pack(trained.gather(preset, vocabulary)))
 
     @cached_property
     def name(self) -> str:
@@ -81,7 +84,7 @@ class Store:
             if name not in self._editions:
                 row = connection.execute(schema.editions.select().where(schema.editions.c.name == name)).first()
                 if row is None:
-                    raise CatalogError("the catalog was rebuilt meanwhile; try again")
+                    raise rebuilt()
                 edition = Edition(Preset.from_json(row.preset), row.vocabulary)
                 if checksum_of(row.preset.encode() + row.vocabulary) != name:
                     raise CatalogError(f"the settings in the database of the catalog {self.place.name} are damaged")
@@ -134,6 +137,10 @@ class Store:
 
 def state_of(connection: sa.Connection) -> sa.Row[Any]:
     return connection.execute(schema.state.select()).one()
+
+
+def rebuilt() -> CatalogError:
+    return CatalogError("the catalog was rebuilt meanwhile; try again")
 
 
 def is_in_use() -> sa.ColumnElement[bool]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+import framefuse
 from framefuse import names
 from framefuse.batch.events import Finished
 from framefuse.batch.inputs import Input, expand
@@ -29,6 +30,7 @@ from framefuse.results import Added
 @options.labels("Give the references a label. Repeatable.")
 @option("--replace", is_flag=True, help="Let a video take an id that another has.")
 @option("--preset", metavar="NAME", help="For a new catalog. [default: default]")
+@options.vocabulary
 @options.catalog
 @options.jobs
 @options.scheduler
@@ -41,6 +43,7 @@ def add(
     labels: dict[str, str],
     replace: bool,
     preset: str | None,
+    vocabulary: bytes | None,
     place: str,
     jobs: int,
     scheduler: str | None,
@@ -61,7 +64,10 @@ def add(
     ]
     if scheduler:  # Its workers have another current folder.
         inputs = [each if names.is_url(each.source) else _absolute(each) for each in inputs]
-    batch = Batch("adding", [Add(each, place, limits, replace, preset) for each in inputs], jobs, scheduler)
+    if preset or vocabulary is not None:
+        with framefuse.Catalog(place) as catalog:
+            catalog.create(preset, vocabulary)
+    batch = Batch("adding", [Add(each, place, limits, replace) for each in inputs], jobs, scheduler)
     for event in batch:
         if isinstance(event, Finished) and (added := event.result):
             output.write(f"{added.change} {output.safe(added.reference.id)} ({output.clock(added.reference.seconds)})")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from framefuse.batch.worker import use_one_thread
-from framefuse.cli import adding, demonstrating, detecting, maintaining, managing, output
+from framefuse.cli import adding, demonstrating, detecting, evaluating, extending, maintaining, managing, output
 from framefuse.errors import FramefuseError, UsageError
 
 
@@ -35,6 +35,9 @@ class _Program(click.Group):
         managing.disable,
         managing.enable,
         maintaining.maintain,
+        evaluating.evaluate,
+        extending.train,
+        extending.list_plugins,
         demonstrating.demo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},

@@ -1,7 +1,6 @@
 """`framefuse catalog` and its subcommands"""
 
 from dataclasses import asdict
-from typing import BinaryIO
 
 import click
 from click.core import ParameterSource
@@ -72,16 +71,16 @@ def copy(destination: str, place: str) -> None:
 
 @maintain.command()
 @option("--preset", metavar="NAME", default="default", show_default=True)
-@option("--vocabulary", type=click.File("rb"), help="A trained vocabulary. [default: the one that is shipped]")
+@options.vocabulary
 @options.catalog
 @options.jobs
 @options.scheduler
 @options.limits
 def rebuild(
-    preset: str, vocabulary: BinaryIO | None, place: str, jobs: int, scheduler: str | None, limits: Limits
+    preset: str, vocabulary: bytes | None, place: str, jobs: int, scheduler: str | None, limits: Limits
 ) -> None:
     """Read all references again under new settings, then switch in one step. Run it again to resume."""
-    work = framefuse.Catalog(place, limits=limits).begin_rebuild(preset, vocabulary.read() if vocabulary else None)
+    work = framefuse.Catalog(place, limits=limits).begin_rebuild(preset, vocabulary)
     while pending := work.pending():  # Others may add references meanwhile.
         batch = Batch("rebuilding", [Redo(each, place, limits, work.edition) for each in pending], jobs, scheduler)
         failed = [event.input.id for event in batch if isinstance(event, Finished) and event.error]

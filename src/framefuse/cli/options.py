@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -58,6 +59,15 @@ def jobs(command: Command) -> Command:
 
 def scheduler(command: Command) -> Command:
     return option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")(command)
+
+
+def vocabulary(command: Command) -> Command:
+    return option(
+        "--vocabulary",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        callback=lambda _context, _parameter, path: path and path.read_bytes(),
+        help="A file from 'framefuse train'. [default: the one that is shipped]",
+    )(command)
 
 
 def output_format(command: Command) -> Command:

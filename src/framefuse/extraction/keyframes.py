@@ -1,15 +1,16 @@
 """Spends a reference's budget of postings where the picture changes, on the points that last."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from framefuse.arrays import Flags, Floats, kernel
-from framefuse.extraction.shots import Shots
-from framefuse.stages import FeatureExtractor, Features
+from framefuse.clues import Features
+from framefuse.stages import FeatureExtractor
 from framefuse.video.picture import Picture, is_blank, resize, size_for
+from framefuse.video.shots import Shots
 
 _SAMPLE_SECONDS = 0.24
 _ALIKE = 0.92  # Cosine of two descriptors of one point.
@@ -72,10 +73,8 @@ def _without(sample: Sample, overlay: Sample | None) -> Sample:
     return sample.only(~sample.found_in(overlay, _IN_PLACE)) if overlay else sample
 
 
-def choose(
-    all_samples: Iterable[Sample], count: int, per_second: float, longest_gap: float, worth: Callable[[Floats], Floats]
-) -> Iterator[Sample]:
-    """The keyframes among the samples, each with at most `count` points. `worth` adds to descriptors' merit."""
+def choose(all_samples: Iterable[Sample], count: int, per_second: float, longest_gap: float) -> Iterator[Sample]:
+    """The keyframes among the samples, each with at most `count` points."""
     last: Sample | None = None
     budget, clock = 3.0 * count, 0.0
     for before, sample, after in _with_neighbours(all_samples):
@@ -92,7 +91,7 @@ def choose(
         if budget < count / 2:
             continue
         neighbours = [each for each in (before, after) if each and each.shot == sample.shot]
-        last = _lasting(sample, neighbours, min(count, int(budget)), worth(sample.features.descriptors))
+        last = _lasting(sample, neighbours, min(count, int(budget)))
         budget -= len(last.features.points)
         yield last
 
@@ -105,9 +104,9 @@ def _with_neighbours(items: Iterable[Sample]) -> Iterator[tuple[Sample | None, S
         before, current = current, after
 
 
-def _lasting(sample: Sample, neighbours: list[Sample], count: int, worth: Floats) -> Sample:
+def _lasting(sample: Sample, neighbours: list[Sample], count: int) -> Sample:
     """The strong points that the frames around show too: a query seldom has this very frame."""
-    merit = np.log(sample.features.strengths) + worth
+    merit = np.log(sample.features.strengths)
     for neighbour in neighbours:
         merit += 12 * sample.likeness_in(neighbour, _NEARBY).clip(0.85, 0.97)
     return sample.only(np.argsort(-merit)[:count])

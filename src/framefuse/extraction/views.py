@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 
 from framefuse.arrays import Doubles, Pixels
+from framefuse.clues import Evidence
+from framefuse.stages import FeatureExtractor, Vocabulary
 from framefuse.video.picture import Picture, resize, size_for
 
 
@@ -22,7 +24,17 @@ class View:
     stretch: float = 1.0
     degrees: float = 0.0
 
-    def of(self, picture: Picture) -> tuple[Pixels, Doubles]:
+    def evidence(
+        self, picture: Picture, features: FeatureExtractor, vocabulary: Vocabulary, words_each: int
+    ) -> Evidence:
+        pixels, to_picture = self._of(picture)
+        found = features.extract(pixels, self.count)
+        unit = pixels.size**0.5
+        to_picture[:, :2] *= unit
+        words = vocabulary.quantise(found.descriptors, words_each)
+        return Evidence(picture.time, found.points / unit, words, to_picture)
+
+    def _of(self, picture: Picture) -> tuple[Pixels, Doubles]:
         """The pixels, and the 3x3 map from positions among them to shares of the picture."""
         width, height = size_for(self.area, picture.aspect * self.stretch)
         pixels = resize(picture.pixels, width, height)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from framefuse.arrays import Floats, Integers, Pixels, kernel
+from framefuse.clues import Features
 from framefuse.features import descriptor
-from framefuse.stages import Features
 
 _STEP = 2**0.5
 _MARGIN = 3

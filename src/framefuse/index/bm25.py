@@ -7,15 +7,14 @@ falling with the Hamming distance.
 import numpy as np
 
 from framefuse import poses
-from framefuse.arrays import Doubles, Floats, Integers, kernel
-from framefuse.index.instructions import count_bits, prefetch
+from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel
+from framefuse.index.instructions import BLOCK, count_bits, near_in_block, prefetch
 from framefuse.index.segment import KEYFRAME_BITS, LOW_STEM_BITS, POSE_BITS, STEM_SHIFT
 
 MATCH = np.dtype([("document", "i4"), ("point", "i4"), ("posting", "u4"), ("weight", "f4")])
 
-_BLOCK = 32
-_BITS = (1 << np.arange(_BLOCK)).astype(np.uint32)
-_AHEAD = 4  # Words.
+_AHEAD = 8  # Words.
+_SCATTER = 2654435761  # Knuth's multiplier for hashing.
 _KEYFRAME_MASK = (1 << KEYFRAME_BITS) - 1
 _RELATIVE = poses.PRODUCT[:, poses.INVERSE]  # The pose that takes a reference's word to the query's.
 
@@ -25,10 +24,22 @@ def rsj_weight(documents: int, holding: Integers) -> Doubles:
     return np.log(np.maximum((documents - holding + 0.5) / (holding + 0.5), 1))
 
 
+@kernel
 def query_shares(stems: Integers, k3: float) -> Doubles:
     """BM25's factor for a word's frequency in the query, shared out among its occurrences."""
-    _, which, counts = np.unique(stems, return_inverse=True, return_counts=True)
-    shares: Doubles = (k3 + 1) / (k3 + counts[which])
+    size = 64
+    while size < 4 * len(stems):
+        size *= 2
+    held, counts, cells = np.full(size, -1, np.int64), np.zeros(size, np.int32), np.empty(len(stems), np.int64)
+    for n, stem in enumerate(stems):
+        cell = stem * _SCATTER >> 13 & size - 1
+        while held[cell] >= 0 and held[cell] != stem:
+            cell = cell + 1 & size - 1
+        held[cell], cells[n] = stem, cell
+        counts[cell] += 1
+    shares = np.empty(len(stems))
+    for n, cell in enumerate(cells):
+        shares[n] = (k3 + 1) / (k3 + counts[cell])
     return shares
 
 
@@ -54,10 +65,47 @@ def locate(stems: Integers, directory: Integers, run_bits: int, entries: Integer
 
 
 @kernel
+def scan(spans: Integers, limits: Integers, wanted: Integers, signatures: Integers, entries: Integers) -> Integers:
+    """A row for each posting whose signature is within its word's limit: the word, and the posting.
+
+    A limit below 0 skips the word.
+    """
+    room = 0
+    for word in range(len(spans)):
+        room += (spans[word, 1] - spans[word, 0]) * (limits[word] >= 0)
+    hits, count = np.empty((room + 1, 2), np.uint32), 0
+    address, entries_address = np.int64(signatures.ctypes.data), np.int64(entries.ctypes.data)
+    last_block = np.zeros(BLOCK, np.uint32)
+    for word in range(len(spans)):
+        # In a large catalog, waiting for memory would take longer than comparing.
+        if word + _AHEAD < len(spans) and limits[word + _AHEAD] >= 0:
+            coming = spans[word + _AHEAD, 0]
+            for ahead in range(coming, min(spans[word + _AHEAD, 1] + 15, coming + 768), 16):
+                prefetch(address + 4 * ahead)
+        if limits[word] < 0:
+            continue
+        own, limit, stop = np.uint32(wanted[word]), np.int32(limits[word]), spans[word, 1]
+        for first in range(spans[word, 0], stop, BLOCK):
+            if first + BLOCK <= len(signatures):
+                flags = near_in_block(address + 4 * first, own, limit)
+            else:
+                for n in range(stop - first):
+                    last_block[n] = signatures[first + n]
+                flags = near_in_block(last_block.ctypes.data, own, limit)
+            flags = np.uint32(flags & (1 << min(stop - first, BLOCK)) - 1)
+            while flags:
+                below = np.uint32(flags - 1)
+                posting = first + count_bits(np.uint32(below & ~flags))
+                prefetch(entries_address + 4 * posting)
+                hits[count, 0], hits[count, 1] = word, posting
+                flags, count = np.uint32(flags & below), count + 1
+    return hits[:count]
+
+
+@kernel
 def match(
-    spans: Integers,
+    hits: Integers,
     weights: Doubles,
-    limits: Integers,
     query_signatures: Integers,
     query_poses: Integers,
     signatures: Integers,
@@ -69,81 +117,64 @@ def match(
     b: float,
     mean_length: float,
     burst: float,
-    out: np.ndarray,
-) -> int:
-    """Writes each term of the BM25 sums to `out`, and returns their number, or -1 if it is too small.
+    fewest: int,
+) -> np.ndarray:
+    """The terms of the BM25 sums, for at least those documents that have `fewest` hits.
 
-    `frequencies` gives the soft frequency for each Hamming distance that counts. A word that matches
-    all through one reference is divided by its number of matches there to the power of `burst`.
+    `frequencies` gives the soft frequency for each Hamming distance; if it is empty, postings hold true ones. A word
+    that matches all through one reference is divided by its number of matches there to the power of `burst`.
     """
-    words_each, count = query_signatures.shape[1], 0
-    near = np.empty(_BLOCK, np.uint32)
-    for word in range(len(spans)):
-        start, stop = spans[word, 0], spans[word, 1]
-        if weights[word] == 0 or start == stop:
+    documents, is_promising = _documents(hits, query_poses.reshape(-1), entries, fewest)
+    matches = np.empty(is_promising.sum(), MATCH)
+    wanted, count, run_stop, damping = query_signatures.reshape(-1), 0, 0, 1.0
+    for n in range(len(hits)):
+        if not is_promising[n]:
             continue
-        if count + stop - start > len(out):
-            return -1
-        if word + _AHEAD < len(spans) and weights[word + _AHEAD]:
-            _prefetch(signatures, spans[word + _AHEAD, 0], spans[word + _AHEAD, 1])
-        point, rank = word // words_each, word % words_each
-        signature = query_signatures[point, rank]
-        if stop - start > len(near):
-            near = np.empty(2 * (stop - start), np.uint32)
-        run_start, run_reference = count, np.int64(-1)
-        for n in range(_find_near(signatures, start, stop, signature, limits[word] + 1, near)):
-            posting = near[n]
-            distance = count_bits(np.uint32(signature ^ signatures[posting]))
-            keyframe = entries[posting] >> POSE_BITS & _KEYFRAME_MASK
-            reference = np.int64(keyframes[keyframe]["reference"])
-            if numbers[reference] < 0:
-                continue
-            if reference != run_reference:
-                _damp(out, run_start, count, burst)
-                run_start, run_reference = count, reference
-            frequency = frequencies[distance]
-            saturation = k * (1 - b + b * keyframes[keyframe]["length"] / mean_length)
-            out[count]["weight"] = weights[word] * frequency * (k + 1) / (frequency + saturation)
-            out[count]["document"] = keyframe << POSE_BITS | _RELATIVE[query_poses[point, rank], entries[posting] & 7]
-            out[count]["point"], out[count]["posting"] = point, posting
-            count += 1
-        _damp(out, run_start, count, burst)
-    return count
+        word, posting, keyframe = hits[n, 0], hits[n, 1], keyframes[documents[n] >> POSE_BITS]
+        if numbers[keyframe["reference"]] < 0:
+            continue
+        if burst and n >= run_stop:
+            run_stop = _end_of_run(hits, documents, keyframes, n, 1)
+            damping = (run_stop - _end_of_run(hits, documents, keyframes, n, -1) - 1) ** -burst
+        frequency = np.float32(signatures[posting])
+        if len(frequencies):
+            frequency = frequencies[count_bits(np.uint32(wanted[word] ^ signatures[posting]))]
+        saturation = k * (1 - b + b * keyframe["length"] / mean_length)
+        matches[count]["weight"] = damping * weights[word] * frequency * (k + 1) / (frequency + saturation)
+        matches[count]["document"], matches[count]["posting"] = documents[n], posting
+        matches[count]["point"] = word // query_signatures.shape[1]
+        count += 1
+    return matches[:count]
 
 
 @kernel
-def _find_near(signatures: Integers, start: int, stop: int, signature: int, limit: int, near: Integers) -> int:
-    """The postings whose distance is below `limit`. Nearly all blocks have none, and that test is vectorised."""
-    count, own, bound = 0, np.uint32(signature), np.uint32(limit)
-    whole = start + (stop - start) // _BLOCK * _BLOCK
-    for first in range(start, whole, _BLOCK):
-        flags = np.uint32(0)
-        for n in range(_BLOCK):
-            is_near = np.uint32(count_bits(np.uint32(own ^ signatures[np.uint64(first + n)])) < bound)
-            flags = np.uint32(flags | np.uint32(is_near * _BITS[n]))
-        while flags:
-            below = np.uint32(flags - 1)
-            near[count] = first + count_bits(np.uint32(below & ~flags))
-            flags, count = np.uint32(flags & below), count + 1
-    for posting in range(np.uint64(whole), np.uint64(stop)):
-        near[count] = posting
-        count += count_bits(np.uint32(own ^ signatures[posting])) < bound
-    return count
+def _documents(hits: Integers, query_poses: Integers, entries: Integers, fewest: int) -> tuple[Integers, Flags]:
+    """Each hit's document, and whether that may have `fewest` hits. Nearly all hits are alone, and by chance."""
+    size = 1024
+    while size < 8 * len(hits):
+        size *= 2
+    documents, counts = np.empty(len(hits), np.uint32), np.zeros(size, np.uint8)
+    for n in range(len(hits)):
+        entry = entries[hits[n, 1]]
+        documents[n] = entry & _KEYFRAME_MASK << POSE_BITS | _RELATIVE[query_poses[hits[n, 0]], entry & 7]
+    for document in documents:
+        cell = np.uint64(document * _SCATTER >> 13 & size - 1)
+        counts[cell] += counts[cell] < fewest
+    is_promising = np.empty(len(hits), np.bool_)
+    for n in range(len(hits)):
+        is_promising[n] = counts[np.uint64(documents[n] * _SCATTER >> 13 & size - 1)] >= fewest
+    return documents, is_promising
 
 
 @kernel
-def _prefetch(signatures: Integers, start: int, stop: int) -> None:
-    """In a large catalog, waiting for memory would take longer than comparing."""
-    for posting in range(start, min(stop, start + 512), 16):
-        prefetch(signatures.ctypes.data + 4 * posting)
-
-
-@kernel
-def _damp(matches: np.ndarray, start: int, stop: int, burst: float) -> None:
-    if stop - start > 1:
-        factor = (stop - start) ** -burst
-        for n in range(start, stop):
-            matches[n]["weight"] *= factor
+def _end_of_run(hits: Integers, documents: Integers, keyframes: np.ndarray, start: int, step: int) -> int:
+    """The first hit from `start` on that has another word or another reference."""
+    n, reference = start + step, keyframes[documents[start] >> POSE_BITS]["reference"]
+    while 0 <= n < len(hits) and hits[n, 0] == hits[start, 0]:
+        if keyframes[documents[n] >> POSE_BITS]["reference"] != reference:
+            break
+        n += step
+    return n
 
 
 @kernel
@@ -162,7 +193,7 @@ def score(matches: np.ndarray, fewest: int) -> tuple[Integers, Floats, Integers,
     found = 0
     for n in range(len(matches)):
         document = matches[n]["document"]
-        cell = document * 2654435761 >> 13 & size - 1
+        cell = document * _SCATTER >> 13 & size - 1
         while last[cell] >= 0 and matches[last[cell]]["document"] != document:
             cell = cell + 1 & size - 1
         previous[n], last[cell] = last[cell], n

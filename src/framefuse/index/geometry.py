@@ -30,7 +30,7 @@ def check(
     keyframes: np.ndarray,
     references: np.ndarray,
 ) -> tuple[Integers, Doubles, Doubles]:
-    """For each place found: its document, the sum of its matches' weights, and its 3x3 map.
+    """For each place found: which of the documents it is in, the sum of its matches' weights, and its 3x3 map.
 
     The map goes from shares of the reference's picture to the query's view.
     """
@@ -60,7 +60,7 @@ def check(
                 maps[count, axis, 0] = (fit[axis, 0] * pose[0, 0] + fit[axis, 1] * pose[1, 0]) * width
                 maps[count, axis, 1] = (fit[axis, 0] * pose[0, 1] + fit[axis, 1] * pose[1, 1]) / width
                 maps[count, axis, 2] = fit[axis, 2]
-            maps[count, 2, 2], found[count] = 1, documents[d]
+            maps[count, 2, 2], found[count] = 1, d
             count += 1
             size = _drop_explained(rows[:size], fit)
     return found[:count], scores[:count], maps[:count]

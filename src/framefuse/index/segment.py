@@ -2,7 +2,7 @@
 
 A posting takes ten bytes, in three arrays that are sorted by stem and then by keyframe:
 
-    signatures   32 bits
+    signatures   32 bits; in an index without signatures, the frequency of the word
     entries      the stem's low 8 bits, the keyframe's 21, the pose's 3
     places       the cell of a 90x90 grid in 13 bits, the size in half octaves in 3
 
@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from framefuse.arrays import Floats, Integers
+from framefuse.arrays import Arrays, Floats, Integers
+from framefuse.clues import Description
 from framefuse.errors import LimitError
-from framefuse.stages import Arrays, Description
 
 POSE_BITS, KEYFRAME_BITS, LOW_STEM_BITS = 3, 21, 8
 STEM_SHIFT = POSE_BITS + KEYFRAME_BITS
@@ -51,7 +51,7 @@ class Segment(NamedTuple):
         return high | self.entries >> STEM_SHIFT
 
 
-def build(description: Description, stem_count: int) -> Segment:
+def build(description: Description, stem_count: int, with_signatures: bool) -> Segment:
     frames = description.keyframes
     keyframes = np.zeros(len(frames), KEYFRAME)
     finest = min((frame.points[:, 2].min() for frame in frames), default=1.0)
@@ -59,10 +59,11 @@ def build(description: Description, stem_count: int) -> Segment:
     for number, frame in enumerate(frames):
         # One posting for each stem: a repeated pattern then counts once, and a list's length is
         # the number of keyframes that hold the stem.
-        stems, kept = np.unique(frame.words.stems[:, 0], return_index=True)
+        stems, kept, counts = np.unique(frame.words.stems[:, 0], return_index=True, return_counts=True)
+        signatures = frame.words.signatures[kept, 0] if with_signatures else counts
         entries = frame.words.poses[kept, 0].astype(np.uint32) | number << POSE_BITS
-        columns.append([stems, frame.words.signatures[kept, 0], entries, _places(frame.points[kept], finest)])
-        keyframes[number] = (0, frame.time, frame.shot, len(stems))
+        columns.append([stems, signatures, entries, _places(frame.points[kept], finest)])
+        keyframes[number] = (0, frame.time, frame.shot, len(stems) if with_signatures else counts.sum())
     references = np.array([(description.aspect, finest)], REFERENCE)
     return assemble(stem_count, columns, keyframes, references)
 

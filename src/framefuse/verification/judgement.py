@@ -92,6 +92,8 @@ class Finding:
         is_plain = self.fit.line.speed == 1 and self._is_long and self.likeness > 0.7 and self._is_nested
         if self.stir < _STILL:
             return is_plain and self.likeness > 0.8 and self.middle > 0.15
+        if abs(self.fit.line.speed - 1) > 0.08 and min(self.closeness, self.motion) < 0.75:
+            return False  # With both freedoms, one pan over a horizon fits another.
         is_enough = self.likeness > 0.7 or (self._is_long and self.texture > 0.25)
         return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
 

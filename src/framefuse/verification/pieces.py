@@ -59,13 +59,18 @@ class Pieces:
 
     def complete(self, time: float) -> list[Piece]:
         """The pieces that nothing after `time` could resume."""
-        known = [*self._completed, *self.open]
         done = [piece for piece in self.open if piece.query_end + self._longest_gap < time]
+        kept = self.standing(done)
         self.open = [piece for piece in self.open if piece.query_end + self._longest_gap >= time]
         self._completed = [piece for piece in (*self._completed, *done) if piece.query_end + self._memory > time]
+        return kept
+
+    def standing(self, pieces: list[Piece]) -> list[Piece]:
+        """Those that are copies of their own."""
+        known = [*self._completed, *self.open]
         kept = (
             piece
-            for piece in done
+            for piece in pieces
             if piece.seconds >= self._shortest and not any(piece.echoes(other) for other in known)
         )
         return sorted(kept, key=lambda piece: (piece.query_start, piece.reference))

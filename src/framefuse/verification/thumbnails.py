@@ -9,8 +9,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from framefuse.arrays import Doubles, Floats, Integers, Pixels
-from framefuse.stages import Arrays
+from framefuse.arrays import Arrays, Doubles, Floats, Integers, Pixels
 from framefuse.verification.detail import details_of, likeness
 from framefuse.verification.overlay import Overlay
 from framefuse.video.picture import Picture, resize, size_for

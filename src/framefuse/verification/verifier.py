@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from framefuse.arrays import Doubles
+from framefuse.clues import Candidate, Path
 from framefuse.results import Copy
-from framefuse.stages import Candidate, Footage, Path, References
+from framefuse.stages import Footage, References
 from framefuse.verification.examination import examine
 from framefuse.verification.laying import Layer, Step
 from framefuse.verification.locking import lock
@@ -89,13 +90,16 @@ class PictureVerification:
         for piece in list(self._pieces.open):
             self._resume(piece, time)
         self._verify(paths)
-        return self._copies(time)
+        return self._as_copies(self._pieces.complete(time))
+
+    def ongoing(self) -> list[Copy]:
+        return self._as_copies(self._pieces.standing(self._pieces.open))
 
     def finish(self, paths: Sequence[Path]) -> list[Copy]:
         self._verify(paths)
         while self._unfinished:
             self._continue(math.inf)
-        return self._copies(math.inf)
+        return self._as_copies(self._pieces.complete(math.inf))
 
     def _verify(self, paths: Sequence[Path]) -> None:
         failures = 0
@@ -203,9 +207,9 @@ class PictureVerification:
                 self._follow(_Lead(lead.reference, other, first, last, cuts_left=lead.cuts_left - 1))
         return True
 
-    def _copies(self, time: float) -> list[Copy]:
+    def _as_copies(self, pieces: Sequence[Piece]) -> list[Copy]:
         return [
             piece.as_copy(reference_id, self._aspect)
-            for piece in self._pieces.complete(time)
+            for piece in pieces
             if (reference_id := self._references.id_of(piece.reference)) is not None
         ]

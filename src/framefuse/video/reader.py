@@ -49,6 +49,7 @@ class Video:
         )
         self._display: Display | None = None
         self._progress = progress
+        self.is_live = False
         self._unread = iter(packets)
         self._ahead: deque[Slot] = deque()
         self._looks: deque[Picture] = deque()
@@ -68,7 +69,8 @@ class Video:
         return self._packets.digest.hexdigest()
 
     def looks(self, interval: float) -> Iterator[Picture]:
-        """A picture about every `interval` seconds, or fewer where they are dear to decode."""
+        """A picture about every `interval` seconds, or fewer where they are dear to decode. With 0, every frame."""
+        self._is_large = self._is_large and interval > 0
         self._interval = interval * (_FEWER_LOOKS if self._is_large else 1)
         more = True
         while more:
@@ -141,7 +143,9 @@ class Video:
         if not is_exact and not self._is_idle and self._key_comes_by(self._last_look + self._blind_seconds):
             self._take(self._decoder.drain())
             self._is_idle = True
-        if slot.is_shown and slot.time > self._newest:
+        if self._interval == 0:
+            slot.is_look = slot.is_shown and self._is_worth_keeping(slot)
+        elif slot.is_shown and slot.time > self._newest:
             if not self._is_idle and self._is_time_to_look(slot.time):
                 slot.is_look, self._last_look = True, slot.time
             self._newest = slot.time
@@ -189,8 +193,11 @@ class Video:
                 self._keep(slot, frame)
 
     def _keep(self, slot: Slot, frame: av.VideoFrame) -> None:
-        if slot.time % _CLOSEST_FRAMES < self._packets.frame_seconds or self._packets.frame_seconds < 1e-3:
+        if self._is_worth_keeping(slot):
             slot.picture = self._show(slot, frame, SMALL_AREA)
+
+    def _is_worth_keeping(self, slot: Slot) -> bool:
+        return slot.time % _CLOSEST_FRAMES < self._packets.frame_seconds or self._packets.frame_seconds < 1e-3
 
     def _show(self, slot: Slot, frame: av.VideoFrame, area: int) -> Picture:
         self._display = self._display or Display(frame, self._pixel_aspect)

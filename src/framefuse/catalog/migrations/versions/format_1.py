@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("file", sa.Text, primary_key=True),
         sa.Column("edition", sa.Text, nullable=False),
         sa.Column("members", sa.LargeBinary, nullable=False),
+        sa.Column("summary", sa.LargeBinary),
     )
     op.create_table(
         "tombstones",

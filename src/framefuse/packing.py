@@ -5,14 +5,17 @@ at a multiple of 64 bytes.
 """
 
 import json
+import mmap
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
-from framefuse.catalog.files import Data
-from framefuse.stages import Arrays
+from framefuse.arrays import Arrays
 
 _ALIGNMENT = 64
+
+Data = bytes | mmap.mmap
 
 
 def pack(arrays: Arrays) -> bytes:
@@ -32,3 +35,12 @@ def unpack(data: Data) -> Arrays:
         name: np.frombuffer(data, descr_to_dtype(kind), int(np.prod(shape)), start + offset).reshape(shape)
         for name, (kind, shape, offset) in json.loads(data[:start]).items()
     }
+
+
+def grouped(parts: Mapping[str, Arrays]) -> Arrays:
+    """The arrays of several stages as one set."""
+    return {f"{stage}.{name}": array for stage, arrays in parts.items() for name, array in arrays.items()}
+
+
+def part_of(arrays: Arrays, stage: str) -> Arrays:
+    return {name.removeprefix(f"{stage}."): array for name, array in arrays.items() if name.startswith(f"{stage}.")}

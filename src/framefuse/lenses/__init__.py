@@ -1,0 +1,1 @@
+"""Bao et al.: trajectories, lenses, motion words and the grade match."""

@@ -20,9 +20,9 @@ def main(clip: str, place: str, count: int) -> None:
     with Catalog(place) as catalog:
         catalog.create()
         for _ in range(2):  # The first time loads the kernels.
-            started, contents = time.process_time(), catalog._contents(clip, catalog._store.edition(), None)
+            started, contents = time.process_time(), catalog._stages.describe(clip, catalog.store.edition(), None)
         print(f"decoding and describing it takes {1e3 * (time.process_time() - started):.1f} ms")
-        catalog._contents = lambda *_: contents
+        catalog._stages.describe = lambda *_: contents
         tenth = count // 10
         for first in range(0, count, tenth):
             wall, cpu = time.perf_counter(), time.process_time()

@@ -58,7 +58,7 @@ def add_real(place: Path, seed: int, path: str) -> None:
 def add_drawn(place: Path, hours: float) -> None:
     """Until the catalog holds so many hours."""
     catalog = Catalog(place)
-    store, videos = catalog._store, schema.references
+    store, videos = catalog.store, schema.references
     with store.database.reading() as connection:
         edition = state_of(connection).edition
         real = sa.select(videos, schema.records.c.file).join(schema.records, schema.records.c.number == videos.c.number)

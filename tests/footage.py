@@ -127,6 +127,6 @@ def add_as_settled(catalog, paths, monkeypatch):
     monkeypatch.setattr(compaction, "SETTLED", 0)
     for number, path in enumerate(paths):
         catalog.add(path, f"{number}-{path.name}")
-    store = catalog._store
+    store = catalog.store
     for segment in compaction._survey(store, store.edition().name, False):
         compaction._merge(store, store.edition().name, [segment])

@@ -3,50 +3,70 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from framefuse.detection import Detection
 from framefuse.errors import (
+    AccessError,
+    AuthenticationError,
+    BusyError,
     CatalogError,
     ConflictError,
     DamagedError,
+    DeadlineError,
     FramefuseError,
     InputError,
     LimitError,
     NoCatalogError,
     NotVideoError,
+    SourceNotAllowedError,
+    UnavailableError,
+    UnknownJobError,
     UnknownReferenceError,
     UsageError,
 )
 from framefuse.limits import Limits
-from framefuse.results import Added, Change, Copy, Reference, Region, Verdict
+from framefuse.results import Added, Change, Copy, Gap, LiveCopy, Outcome, Phase, Reference, Region, Verdict, Watched
 
 if TYPE_CHECKING:
-    from framefuse.library import Catalog, Detection
+    from framefuse.library import Catalog
 else:
 
     def __getattr__(name: str) -> object:
         """The engine is slow to import, and a process that only starts workers does without it."""
-        if name in ("Catalog", "Detection"):
+        if name == "Catalog":
             return getattr(import_module("framefuse.library"), name)
         raise AttributeError(f"module 'framefuse' has no attribute {name!r}")
 
 
 __all__ = [
+    "AccessError",
     "Added",
+    "AuthenticationError",
+    "BusyError",
     "Catalog",
     "CatalogError",
     "Change",
     "ConflictError",
     "Copy",
     "DamagedError",
+    "DeadlineError",
     "Detection",
     "FramefuseError",
+    "Gap",
     "InputError",
     "LimitError",
     "Limits",
+    "LiveCopy",
     "NoCatalogError",
     "NotVideoError",
+    "Outcome",
+    "Phase",
     "Reference",
     "Region",
+    "SourceNotAllowedError",
+    "UnavailableError",
+    "UnknownJobError",
     "UnknownReferenceError",
     "UsageError",
     "Verdict",
+    "Watched",
 ]

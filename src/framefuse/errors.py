@@ -43,3 +43,31 @@ class UnknownReferenceError(CatalogError):
 
 class ConflictError(CatalogError):
     """Another video has that id."""
+
+
+class UnknownJobError(FramefuseError):
+    """A server has no job of that id for this caller, or keeps it no longer."""
+
+
+class AccessError(FramefuseError):
+    """The caller may not do that."""
+
+
+class AuthenticationError(AccessError):
+    """A server wants a token, and got none that it knows."""
+
+
+class SourceNotAllowedError(InputError, AccessError):
+    """A source is under none of the allowed prefixes."""
+
+
+class UnavailableError(FramefuseError):
+    """A service could not be reached. Trying again is safe."""
+
+
+class BusyError(UnavailableError):
+    """A service is at its capacity."""
+
+
+class DeadlineError(FramefuseError):
+    """A call to a server ran past its deadline, or was cancelled."""

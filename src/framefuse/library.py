@@ -1,66 +1,29 @@
 """The library's front door."""
 
+import copy
 import logging
 import os
 import threading
-from collections import deque
 from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import suppress
 from typing import Self
 
-from framefuse import names, presets
+from framefuse import live, names, pipeline, presets
 from framefuse.catalog import compaction, editions, maintenance, references
 from framefuse.catalog.places import Place
-from framefuse.catalog.reader import Reader
-from framefuse.catalog.records import Records, check_collections
-from framefuse.catalog.references import Contents, Registration
-from framefuse.catalog.store import Edition, Store
-from framefuse.clues import Candidates, Moment
+from framefuse.catalog.records import check_scope, searchable
+from framefuse.catalog.references import Registration
+from framefuse.catalog.store import Edition, Store, state_of
+from framefuse.detection import Detection
 from framefuse.errors import CatalogError, InputError, NoCatalogError, UnknownReferenceError, UsageError
 from framefuse.limits import Limits
-from framefuse.names import Source
-from framefuse.packing import pack, unpack
-from framefuse.pipeline import Extraction, LocalJudge, Ruling, detect
+from framefuse.local import LocalStages, Question, Stages
+from framefuse.names import LARGEST_PAGE, Source
 from framefuse.presets import Preset
-from framefuse.results import Added, Copy, Reference, Verdict
-from framefuse.video.reader import Progress, open_video
-
-LARGEST_PAGE = 1000
-_KEPT_READERS = 4
+from framefuse.results import Added, LiveEvent, Outcome, Reference, Ruling
+from framefuse.video.reader import Progress
 
 _log = logging.getLogger("framefuse")
-
-
-class Detection(Iterator[Copy]):
-    """Yields a query's copies while the video is being read.
-
-    If part of the video cannot be read, the copies in the rest come first, and then a `DamagedError`.
-    """
-
-    def __init__(self, rulings: Generator[Ruling, None, Verdict]) -> None:
-        self._rulings = rulings
-        self._ready: deque[Copy] = deque()
-        self._verdict: Verdict | None = None
-
-    def __next__(self) -> Copy:
-        try:
-            while not self._ready:
-                self._ready += next(self._rulings).complete
-            return self._ready.popleft()
-        except StopIteration as end:
-            self._verdict = self._verdict or end.value
-            raise
-
-    @property
-    def verdict(self) -> Verdict:
-        """Known once the iteration has ended without an error."""
-        if self._verdict is None:
-            raise UsageError("there is no verdict before the whole query has been read without an error")
-        return self._verdict
-
-    def close(self) -> None:
-        """Stops reading."""
-        self._rulings.close()
 
 
 class Catalog:
@@ -73,15 +36,16 @@ class Catalog:
         self._place = Place.parse(names.default_place() if place is None else place)
         self._limits = limits or Limits()
         self._opened: Store | None = None
-        self._extractions: dict[str, Extraction] = {}
-        self._readers: dict[frozenset[str], Reader] = {}
+        self._chosen_stages: Stages | None = None
+        self._scope: frozenset[str] = frozenset()
+        self._tidies = True
         self._lock = threading.Lock()
 
     def create(self, preset: Preset | str | None = None, vocabulary: bytes | None = None) -> None:
         """Makes the catalog if there is none. One that exists must have been made as is asked for here."""
         wanted = presets.resolve(preset or presets.DEFAULT)
         try:
-            store = self._store
+            store = self.store
         except NoCatalogError:
             store = self._opened = Store.create(self._place, Edition.of(wanted, vocabulary))
         if preset or vocabulary is not None:
@@ -112,15 +76,15 @@ class Catalog:
             names.checked("a collection", collection),
             names.checked_labels(labels or {}),
             replace,
+            self._scope,
         )
+        check_scope([registration.collection], self._scope)
         self.create()
         if not replace and (known := self._known(registration.id)):
-            with open_video(source, self._limits, progress) as video:
-                video.skim()
-            if video.digest != known.digest:
+            if self._stages.digest_of(source, progress) != known.digest:
                 raise references.conflict(registration.id)
-            return references.add_again(self._store, registration)
-        added = references.add(self._store, registration, self._contents(source, self._store.edition(), progress))
+            return references.add_again(self.store, registration)
+        added = references.add(self.store, registration, self._stages.describe(source, self.store.edition(), progress))
         self._tidy()
         return added
 
@@ -128,24 +92,14 @@ class Catalog:
         self, source: Source, *, collections: Collection[str] = (), progress: Progress | None = None
     ) -> Detection:
         """Looks for the references of some collections, or of all, in a video."""
-        chosen = frozenset([collections] if isinstance(collections, str) else collections)
-        reader, store = self._reader(chosen), self._store
-        edition = store.edition(reader.refresh().edition)
-        check_collections(store, chosen)
-        extraction = self._extraction(edition)
+        return Detection(self._rulings(source, collections, progress, is_live=False))
 
-        def search(moment: Moment) -> Candidates:
-            return reader.latest(edition.name).search(moment)
-
-        def rulings() -> Generator[Ruling, None, Verdict]:
-            with open_video(source, self._limits, progress, rough=True) as video:
-                judge = LocalJudge(edition.preset, video, Records(store, edition.name))
-                return (yield from detect(extraction.moments(video), search, judge, video))
-
-        return Detection(rulings())
+    def watch(self, url: str, *, collections: Collection[str] = ()) -> Generator[LiveEvent]:
+        """Follows an RTSP, RTMP or HLS stream, through any drop, until it is closed or a playlist ends."""
+        return live.watch(lambda: self._rulings(url, collections, None, is_live=True))
 
     def get(self, id: str) -> Reference:
-        return references.get(self._store, names.printable_bytes(id))
+        return references.get(self.store, names.printable_bytes(id), self._scope)
 
     def page(
         self,
@@ -158,7 +112,8 @@ class Catalog:
         """Up to `size` references in the order of their ids. For the next page, pass the last id as `after`."""
         if not 0 < size <= LARGEST_PAGE:
             raise UsageError(f"a page holds from 1 to {LARGEST_PAGE} references")
-        return references.page(self._store, size, after, collection, names.checked_labels(labels or {}))
+        after, collection = (each and names.checked("a name", each) for each in (after, collection))
+        return references.page(self.store, size, after, collection, names.checked_labels(labels or {}), self._scope)
 
     def references(
         self, *, after: str | None = None, collection: str | None = None, labels: Mapping[str, str] | None = None
@@ -170,44 +125,53 @@ class Catalog:
 
     def remove(self, *ids: str) -> None:
         """All of them, or none if one is unknown."""
-        references.remove(self._store, [names.printable_bytes(each) for each in ids])
+        references.remove(self.store, [names.printable_bytes(each) for each in ids], self._scope)
         self._tidy()
 
     def disable(self, *ids: str) -> None:
         """Keeps the references, and reports no copy of them."""
-        references.set_enabled(self._store, [names.printable_bytes(each) for each in ids], enabled=False)
+        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._scope, enabled=False)
 
     def enable(self, *ids: str) -> None:
-        references.set_enabled(self._store, [names.printable_bytes(each) for each in ids], enabled=True)
+        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._scope, enabled=True)
 
     def statistics(self) -> maintenance.Statistics:
-        return maintenance.statistics(self._store)
+        return maintenance.statistics(self.store)
 
     def check(self) -> list[str]:
         """Reads every file against its checksum, and returns what is wrong."""
-        return list(maintenance.problems(self._store))
+        return list(maintenance.problems(self.store))
 
     def compact(self) -> None:
         """Erases now all that was removed, and merges the index as far as it goes."""
-        compaction.compact(self._store, self._store.edition().name, fully=True)
-        maintenance.delete_strays(self._store)
+        compaction.compact(self.store, self.store.edition().name, fully=True)
+        maintenance.delete_strays(self.store)
 
     def copy_to(self, place: str | os.PathLike[str]) -> None:
         """A backup, or the move between an embedded and a shared catalog."""
-        maintenance.copy(self._store, Place.parse(place))
+        maintenance.copy(self.store, Place.parse(place))
 
     def begin_rebuild(self, preset: Preset | str = "default", vocabulary: bytes | None = None) -> "Rebuild":
         """Starts to describe all references anew, or resumes that. Queries use the old settings meanwhile."""
         edition = Edition.of(presets.resolve(preset), vocabulary)
-        self._extraction(edition)
-        editions.begin(self._store, edition)
+        LocalStages(self.store, self._limits).extraction(edition)  # So that settings which cannot work change nothing.
+        editions.begin(self.store, edition)
         return Rebuild(self, edition.name)
+
+    def served(self, stages: Stages, scope: Collection[str]) -> Self:
+        """This catalog as one caller of a server sees it: only `scope`, if that names any collections.
+
+        Compaction is left to the server.
+        """
+        view = copy.copy(self)
+        view._opened, view._chosen_stages, view._scope, view._tidies = self.store, stages, frozenset(scope), False
+        return view
 
     def close(self) -> None:
         """Frees the connections and the mapped index. Any later call opens the catalog again."""
         if self._opened:
             self._opened.database.close()
-        self._opened, self._readers = None, {}
+        self._opened = self._chosen_stages = None
 
     def __enter__(self) -> Self:
         return self
@@ -216,39 +180,45 @@ class Catalog:
         self.close()
 
     @property
-    def _store(self) -> Store:
+    def store(self) -> Store:
+        """For the services. It is no stable interface."""
         with self._lock:
             self._opened = self._opened or Store.open(self._place)
             return self._opened
 
+    @property
+    def _stages(self) -> Stages:
+        store = self.store
+        with self._lock:
+            self._chosen_stages = self._chosen_stages or LocalStages(store, self._limits)
+            return self._chosen_stages
+
+    def _rulings(
+        self, source: Source, collections: Collection[str], progress: Progress | None, *, is_live: bool
+    ) -> Generator[Ruling, None, Outcome]:
+        """What is wrong with the catalog or the collections is raised at once, not at the first ruling."""
+        chosen, store, stages = [collections] if isinstance(collections, str) else collections, self.store, self._stages
+        with store.database.reading() as connection:
+            state, searched = state_of(connection), searchable(connection, chosen, self._scope)
+        question = Question(store.edition(state.edition), state.generation, searched, is_live)
+        search = stages.searcher(question)
+
+        def rulings() -> Generator[Ruling, None, Outcome]:
+            with stages.open(source, question, progress) as (query, judge):
+                return (yield from pipeline.detect(query, search, judge))
+
+        return rulings()
+
     def _known(self, reference_id: str) -> Reference | None:
         with suppress(UnknownReferenceError):
-            return references.get(self._store, reference_id)
+            return references.get(self.store, reference_id, self._scope)
         return None
-
-    def _reader(self, collections: frozenset[str]) -> Reader:
-        store = self._store
-        with self._lock:
-            reader = self._readers.pop(collections, None) or Reader(store, collections)
-            self._readers = dict([*self._readers.items(), (collections, reader)][-_KEPT_READERS:])
-        return reader
-
-    def _extraction(self, edition: Edition) -> Extraction:
-        if edition.name not in self._extractions:
-            self._extractions[edition.name] = Extraction(edition.preset, unpack(edition.vocabulary))
-        return self._extractions[edition.name]
-
-    def _contents(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
-        extraction = self._extraction(edition)
-        with open_video(source, self._limits, progress) as video:
-            digested = extraction.digest(video)
-        segment, record = pack(digested.segment), pack(digested.record)
-        return Contents(edition.name, segment, record, video.seconds, video.digest, digested.can_match)
 
     def _tidy(self, edition: str | None = None) -> None:
         """Follows a change that is already durable, so its failure is not that change's."""
         try:
-            compaction.compact(self._store, edition or self._store.edition().name)
+            if self._tidies:
+                compaction.compact(self.store, edition or self.store.edition().name)
         except CatalogError as error:
             _log.warning("compaction failed, and the next change tries again: %s", error)
 
@@ -261,18 +231,18 @@ class Rebuild:
         self.edition = edition
 
     def pending(self) -> list[editions.Pending]:
-        return editions.pending(self._catalog._store, self.edition)
+        return editions.pending(self._catalog.store, self.edition)
 
     def redo(self, reference: editions.Pending, progress: Progress | None = None) -> None:
         catalog = self._catalog
         if reference.source is None:
             raise InputError("it was read from a stream, so its source is not recorded")
-        contents = catalog._contents(reference.source, catalog._store.edition(self.edition), progress)
+        contents = catalog._stages.describe(reference.source, catalog.store.edition(self.edition), progress)
         if contents.digest != reference.digest:
             raise InputError("its source now holds another video")
-        editions.fill(catalog._store, reference.number, contents)
+        editions.fill(catalog.store, reference.number, contents)
         catalog._tidy(self.edition)
 
     def switch(self) -> bool:
         """Lets the new descriptions answer, in one step. False, and no change, while any is pending."""
-        return editions.switch(self._catalog._store, self.edition)
+        return editions.switch(self._catalog.store, self.edition)

@@ -26,8 +26,8 @@ class Limits:
     max_spool_bytes: int = 32 * GIB
     max_time: float = 24 * 3600.0
     max_stall: float = 60.0
-    allowed_origins: tuple[str, ...] | None = None
-    """Such as `https://media.example.com` or `s3://uploads`. If given, no other URL is fetched or redirected to."""
+    allowed_sources: tuple[str, ...] | None = None
+    """Prefixes, such as `https://media.example.com/uploads/`. If given, no other URL is fetched or redirected to."""
 
     def __post_init__(self) -> None:
         for name in DESCRIPTIONS:

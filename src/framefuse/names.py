@@ -18,13 +18,15 @@ STANDARD_INPUT = "-"
 DEFAULT_COLLECTION = "default"
 LONGEST_NAME = 1024  # Bytes. PostgreSQL indexes no row of more than about 2,700.
 MOST_LABELS = 64
+LARGEST_PAGE = 1000
 
+_SCHEMES = ("http://", "https://", "s3://", "rtsp://", "rtsps://", "rtmp://", "rtmps://")
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
 _SECRET = re.compile(r"([?&;][^=&;]*(?:sig|token|key|cred|auth|secret|pass|policy|hmac|jwt)[^=&;]*=)[^&]*", re.I)
 
 
 def is_url(source: Source) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://", "s3://"))
+    return isinstance(source, str) and source.lower().startswith(_SCHEMES)
 
 
 def name_of(source: Source) -> str:
@@ -36,6 +38,13 @@ def name_of(source: Source) -> str:
     if is_url(name) and not name.lower().startswith("s3:"):
         name = _SECRET.sub(r"\1***", _LOGIN.sub("", name, count=1))
     return printable_bytes(name)
+
+
+def without_secrets(message: str, url: str) -> str:
+    """For a library's message, which may repeat a URL, or only its query."""
+    query = url.partition("?")[2]
+    message = message.replace(url, name_of(url))
+    return message.replace(query, name_of(url).partition("?")[2]) if query else message
 
 
 def printable_bytes(name: str) -> str:

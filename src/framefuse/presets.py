@@ -117,7 +117,10 @@ GRADE_MATCH = Preset(
     tracker=Choice("trajectories"),
     motion_words=Choice("affinity"),
     lens_index=Choice("grades"),
-    fuser=Choice("viterbi", {"gap": 3, "least_score": 0.0, "passes_growing": False, **_ONLY_SHOTS, "slack": 10.0}),
+    fuser=Choice(
+        "viterbi",
+        {"gap": 3, "least_nodes": 2, "least_score": 0.0, "passes_growing": False, **_ONLY_SHOTS, "slack": 10.0},
+    ),
     verifier=Choice("paths", {"by_shots": False, "needs_correlation": False, "least_mean": 0.0, "shortest_copy": 0.5}),
 )
 

@@ -1,6 +1,6 @@
 """What the library returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -61,6 +61,74 @@ class Verdict(StrEnum):
     MATCH = "match"
     NO_MATCH = "no match"
     TOO_LITTLE_PICTURE = "too little picture to judge"
+    INCOMPLETE = "no match in the shards that answered"
+    """Only for a caller who asked a server for partial results."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    seconds: float
+    """Of the query that were examined."""
+    generation: int
+    """Of the catalog, which each change raises. The whole query saw every change up to this one."""
+    unreachable: tuple[str, ...] = ()
+    """The shards that partial results lack."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What a stretch of a query adds to the findings."""
+
+    complete: Sequence[Copy]
+    ongoing: Sequence[Copy] = ()
+    """Of a live stream: the copies that are proved, and may still grow."""
+    damaged: Sequence[tuple[float, float]] = ()
+    """Of a live stream: the spans that were lost."""
+    seconds: float = 0.0
+    """Read so far."""
+    generation: int = 0
+
+
+class Phase(StrEnum):
+    STARTED = "started"
+    UPDATED = "updated"
+    ENDED = "ended"
+
+
+@dataclass(frozen=True)
+class LiveCopy:
+    """Each id has one `STARTED`, any number of `UPDATED`, and one `ENDED`."""
+
+    id: str
+    phase: Phase
+    copy: Copy
+    is_withdrawn: bool = False
+    """It ended because it became part of another copy, was explained better, or its reference was removed."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A span of a live stream that was not examined."""
+
+    start: float
+    end: float
+    cause: str
+    is_over: bool
+    """If not, the stream is still away, and `end` is now."""
+
+
+@dataclass(frozen=True)
+class Watched:
+    """Says every few seconds that a live stream is being examined."""
+
+    seconds: float
+    lag: float
+    """Seconds by which the examination has fallen behind since the stream was connected."""
+    generation: int
+
+
+LiveEvent = LiveCopy | Gap | Watched
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ def _change_for_ever(place, shorts, seed, report):
     choices, catalog, cache = random.Random(seed), Catalog(place), {}
     contents = catalog._contents
     for path in shorts:
-        cache[path] = contents(path, catalog._store.edition(), None)
-    catalog._contents = lambda path, *_: cache[path]
+        cache[path] = contents(path, catalog.store.edition(), None)
+    catalog._stages.describe = lambda path, *_: cache[path]
     while True:
         ids = [each.id for each in catalog.references()]
         id, video = choices.choice("abcdef"), choices.choice([None, *range(len(shorts))])
@@ -71,10 +71,10 @@ def test_kills_at_random_moments(any_place, shorts, monkeypatch):
 
         now = time.time()
         monkeypatch.setattr(time, "time", lambda: now + store.WRITING_SECONDS + 1)
-        catalog._store.sweep()
+        catalog.store.sweep()
         monkeypatch.undo()
         statistics = catalog.statistics()
-        assert len(list(catalog._store.files.names())) == statistics.references + statistics.segments
+        assert len(list(catalog.store.files.names())) == statistics.references + statistics.segments
 
 
 def _run_with(environment, *arguments):
@@ -84,8 +84,8 @@ def _run_with(environment, *arguments):
 
 def _add_with_room_for(size, place, path):
     catalog = Catalog(place)
-    contents = catalog._contents(path, catalog._store.edition(), None)
-    catalog._contents = lambda *_: contents
+    contents = catalog._stages.describe(path, catalog.store.edition(), None)
+    catalog._stages.describe = lambda *_: contents
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
     catalog.add(path, "new")
 
@@ -106,7 +106,7 @@ def test_a_full_disk(room, shorts, video, tmp_path):
             [],
             ["old"],
         )
-        assert len(list(catalog._store.files.names())) == 2
+        assert len(list(catalog.store.files.names())) == 2
 
 
 def test_a_database_restart(shared_place, postgres, shorts):
@@ -143,9 +143,9 @@ def test_an_s3_outage(shared_place, s3, shorts, monkeypatch):
 def test_a_damaged_file_is_named(any_place, shorts, kind, fault):
     with Catalog(any_place) as catalog:
         catalog.add(shorts[0], "a")
-        files = catalog._store.files
+        files = catalog.store.files
         (name,) = (name for name in files.names() if name.startswith(kind))
-        with catalog._store.database.reading() as connection:
+        with catalog.store.database.reading() as connection:
             rows = connection.execute(sa.select(*store.FILE_COLUMNS)).all()
         data = bytearray(files.read(next(store.File(*row) for row in rows if row.name == name)))
         data[len(data) // 2] ^= 1

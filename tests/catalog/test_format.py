@@ -38,5 +38,5 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_the_migrations_make_todays_tables(any_place):
     with Catalog(any_place) as catalog:
         catalog.create()
-        with catalog._store.database.reading() as connection:
+        with catalog.store.database.reading() as connection:
             assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []

@@ -65,7 +65,7 @@ def test_a_removed_reference_is_gone_and_its_data_erased(catalog, any_place, sho
     with Catalog(any_place) as restarted:
         for each in (catalog, restarted):
             assert (found(each, shorts[1]), found(each, shorts[0]), each.statistics()) == ([], ["kept"], alone)
-    assert len(list(catalog._store.files.names())) == 2
+    assert len(list(catalog.store.files.names())) == 2
 
 
 def test_a_running_query_follows_changes(catalog, any_place, shorts, video):
@@ -81,7 +81,7 @@ def test_a_running_query_follows_changes(catalog, any_place, shorts, video):
                 writer.add(shorts[0], "late")
                 writer.remove("early")
             (reader,) = catalog._readers.values()
-            edition = catalog._store.edition().name
+            edition = catalog.store.edition().name
             old = reader._snapshot.searcher
             wait_for(lambda: reader.searcher(edition) is not old)
 
@@ -156,4 +156,4 @@ def test_a_rebuild_resumes_names_what_is_gone_and_switches_in_one_step(catalog, 
         resumed.redo(reference)
     assert (resumed.switch(), catalog.statistics().preset, catalog.check()) == (True, "coarse", [])
     assert [found(catalog, path) for path in shorts[:4]] == [["0.mp4"], ["1.mp4"], [], ["3.mp4"]]
-    assert len(list(catalog._store.files.names())) == 4
+    assert len(list(catalog.store.files.names())) == 4

@@ -1,15 +1,16 @@
+from types import SimpleNamespace
+
 import footage
 
-from framefuse import Catalog, Limits, pipeline
+from framefuse import Catalog, Detection, pipeline
 from framefuse.catalog import compaction
 from framefuse.catalog.reader import Reader, Shard
-from framefuse.catalog.records import Records
 from framefuse.indexes import questions
-from framefuse.video.reader import open_video
+from framefuse.local import Question
 
 
 def detect_in_shards(catalog, query, count):
-    store, edition = catalog._store, catalog._store.edition()
+    store, edition = catalog.store, catalog.store.edition()
     shards = [Reader(store, shard=Shard(number, count)).refresh() for number in range(count)]
     assert len({shard.layout for shard in shards}) == 1
     assert sum(shard.index_bytes for shard in shards) == catalog.statistics().index_bytes
@@ -19,10 +20,9 @@ def detect_in_shards(catalog, query, count):
         answers = {kind: [each.shortlists(kind, asked) for each in shards] for kind, asked in questions(moment).items()}
         return shards[0].indexes.conclude(answers)
 
-    with open_video(query, Limits(), rough=True) as video:
-        judge = pipeline.LocalJudge(edition.preset, video, Records(store, edition.name))
-        rulings = pipeline.detect(catalog._extraction(edition).moments(video), search, judge, video)
-        return [copy for ruling in rulings for copy in ruling.complete]
+    searcher = SimpleNamespace(generation=0, unreachable=(), candidates=lambda moments: list(map(search, moments)))
+    with catalog._stages.open(query, Question(edition, 0), None) as (video, judge):
+        return list(Detection(pipeline.detect(video, searcher, judge)))
 
 
 def test_four_shards_give_the_same_copies_as_one(originals, shorts, video, tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ def spans(*tracks):
     for moment in range(40):
         times = [time for first, track in tracks for n, time in enumerate(track, first) if n == moment and time]
         rows = [(*[moment / 2] * 3, 0, time, time + 0.3, time // 10, 0, 1, 1, np.eye(3)) for time in times]
-        assert not judge.push(moment / 2, np.array(rows, CANDIDATE)).complete
+        assert not judge.push([(moment / 2, np.array(rows, CANDIDATE))]).complete
     return [(c.query_start, c.query_end, c.reference_start, c.reference_end) for c in judge.finish().complete]
 
 

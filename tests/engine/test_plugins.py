@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from framefuse import Catalog, Limits, UsageError, Verdict, plugins, presets, trained
+from framefuse.extracting import Extraction
 from framefuse.indexes import Indexes, questions
 from framefuse.packing import pack, unpack
-from framefuse.pipeline import Extraction
 from framefuse.presets import DEFAULT, GRADE_MATCH, Preset
 from framefuse.video.reader import open_video
 

@@ -75,13 +75,13 @@ def test_a_body_past_the_limit(place, site, path):
 
 
 def test_an_origin_that_is_not_allowed_sees_no_request(place, site, run):
-    with socket.create_server(("127.0.0.1", 0)) as other, Catalog(place, limits=Limits(allowed_origins=(site,))) as own:
+    with socket.create_server(("127.0.0.1", 0)) as other, Catalog(place, limits=Limits(allowed_sources=(site,))) as own:
         other.setblocking(False)
         url = f"http://127.0.0.1:{other.getsockname()[1]}/a.mp4"
         for source in (url, f"{site}/moved?{url}"):
             with pytest.raises(LimitError, match="not among the allowed"):
                 list(own.detect(source))
-        assert "allowed" in run("detect", url, "--catalog", place, "--allow-origin", site, status=1).stderr
+        assert "allowed" in run("detect", url, "--catalog", place, "--allow-source", site, status=1).stderr
         with pytest.raises(BlockingIOError):
             other.accept()
         assert spans(own.detect(site + "/moved")) == WHOLE

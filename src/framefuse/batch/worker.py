@@ -26,7 +26,7 @@ def start(reports: Connection) -> None:
     global _send
     _send = reports.send
     use_one_thread()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
 def use_one_thread() -> None:
@@ -35,10 +35,13 @@ def use_one_thread() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def end_with_parent() -> None:
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def work(index: int, job: Job[Result], descriptor: Any) -> Result:
@@ -61,7 +64,8 @@ def work(index: int, job: Job[Result], descriptor: Any) -> Result:
 
 def guarded(job: Job[Result], source: Source, listener: Listener) -> Result:
     """Whatever goes wrong, it is an error of this one input."""
-    watchdog.enable()
+    if isinstance(getattr(job, "place", ""), str):  # A server decodes for itself.
+        watchdog.enable()
     try:
         return job.run(source, listener)
     except FramefuseError:

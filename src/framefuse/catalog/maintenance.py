@@ -108,7 +108,7 @@ def copy(store: Store, place: Place) -> None:
     copied: set[File] = set()
     while True:
         with store.database.reading() as connection:
-            queries = {table: table.select() for table in schema.metadata.sorted_tables}
+            queries = {table: table.select() for table in schema.metadata.sorted_tables if table is not schema.notes}
             queries[files] = queries[files].where(is_in_use())
             tables = {table: connection.execute(query).all() for table, query in queries.items()}
         wanted = {File(row.name, row.size, row.checksum) for row in tables[files]}

@@ -36,7 +36,8 @@ class Shard(NamedTuple):
         return self.number == max(range(self.of), key=lambda number: checksum_of(f"{number} {segment}".encode()))
 
 
-class _Held(NamedTuple):
+@dataclass(frozen=True)
+class _Held:
     members: Integers
     summary: Arrays
     loaded: dict[str, Any] | None
@@ -147,8 +148,12 @@ class Reader:
         is_own = self._shard.owns(file.name, is_settled=is_settled)
         if is_settled and not is_own:
             return _Held(members, unpack(row.summary), None)
-        arrays = unpack(self._store.files.map(file))
-        return _Held(members, indexes.summarise(arrays), indexes.load(arrays) if is_own else None)
+        key = (file.name, is_own, *indexes.by_kind)
+        if (held := self._store.loaded.get(key)) is None:
+            arrays = unpack(self._store.files.map(file))
+            held = _Held(members, indexes.summarise(arrays), indexes.load(arrays) if is_own else None)
+            self._store.loaded[key] = held
+        return held
 
     def _hidden(self) -> sa.CompoundSelect[int]:
         is_hidden = references.c.enabled == sa.false()

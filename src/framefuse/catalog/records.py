@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from framefuse import names
 from framefuse.arrays import Arrays
 from framefuse.catalog.files import File, MissingFileError
 from framefuse.catalog.schema import files, records, references
 from framefuse.catalog.store import FILE_COLUMNS, Store, rebuilt, state_of
-from framefuse.errors import UsageError
+from framefuse.errors import AccessError, UsageError
 from framefuse.packing import unpack
 
 
@@ -42,10 +43,17 @@ class Records:
         return File(*row) if row else None
 
 
-def check_collections(store: Store, collections: Collection[str]) -> None:
-    """A misspelt name must not pass as "no match"."""
-    if collections:
-        with store.database.reading() as connection:
-            for name in sorted(collections):
-                if connection.scalar(sa.select(references.c.number).filter_by(collection=name).limit(1)) is None:
-                    raise UsageError(f"no reference is in the collection {name!r}")
+def check_scope(collections: Collection[str], scope: Collection[str]) -> None:
+    if scope and (outside := set(collections).difference(scope)):
+        raise AccessError(f"the collection {min(outside)!r} is not among yours")
+
+
+def searchable(connection: sa.Connection, named: Collection[str], scope: Collection[str]) -> frozenset[str]:
+    """The collections that a query searches, or none for all. A misspelt name must not pass as "no match"."""
+    check_scope(named, scope)
+    chosen = frozenset(names.checked("a collection", each) for each in named or scope)
+    one_of = sa.select(references.c.number).limit(1)
+    empty = [name for name in sorted(chosen) if connection.scalar(one_of.filter_by(collection=name)) is None]
+    if empty and (named or len(empty) == len(chosen)):
+        raise UsageError(f"no reference is in the collection {empty[0]!r}")
+    return chosen

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -24,6 +24,8 @@ class Registration:
     collection: str
     labels: Mapping[str, str]
     replace: bool
+    scope: Collection[str] = ()
+    """The collections that the caller may touch, or none for all. So it is in every function here."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
             if state.edition != contents.edition:
                 raise rebuilt()
             old = connection.execute(references.select().where(references.c.id == registration.id)).first()
+            if old and registration.scope and old.collection not in registration.scope:
+                raise conflict(registration.id)
             if old and old.digest == contents.digest:
                 raise _AlreadyThereError
             if old and not registration.replace:
@@ -77,7 +81,7 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
 def add_again(store: Store, registration: Registration) -> Added:
     """For the video that the id already has. Only replacing changes what is said of it."""
     with store.database.changing() if registration.replace else store.database.reading() as connection:
-        before = _get(connection, registration.id)
+        before = _get(connection, registration.id, registration.scope)
         if registration.replace:
             _describe(connection, _number_of(connection, registration.id), registration)
         after = _get(connection, registration.id)
@@ -97,29 +101,34 @@ def conflict(reference_id: str) -> ConflictError:
     return ConflictError(f"another video has the id {reference_id!r}; choose another id, or ask to replace it")
 
 
-def remove(store: Store, ids: Sequence[str]) -> None:
+def remove(store: Store, ids: Sequence[str], scope: Collection[str]) -> None:
     """All of them, or none if one is unknown."""
     with store.database.changing() as connection:
-        for number in {_number_of(connection, each) for each in ids}:
+        for number in {_number_of(connection, each, scope) for each in ids}:
             _erase(connection, number)
 
 
-def set_enabled(store: Store, ids: Sequence[str], *, enabled: bool) -> None:
+def set_enabled(store: Store, ids: Sequence[str], scope: Collection[str], *, enabled: bool) -> None:
     with store.database.changing() as connection:
-        for number in {_number_of(connection, each) for each in ids}:
+        for number in {_number_of(connection, each, scope) for each in ids}:
             connection.execute(references.update().where(references.c.number == number).values(enabled=enabled))
 
 
-def get(store: Store, reference_id: str) -> Reference:
+def get(store: Store, reference_id: str, scope: Collection[str]) -> Reference:
     with store.database.reading() as connection:
-        return _get(connection, reference_id)
+        return _get(connection, reference_id, scope)
 
 
 def page(
-    store: Store, size: int, after: str | None, collection: str | None, wanted: Mapping[str, str]
+    store: Store,
+    size: int,
+    after: str | None,
+    collection: str | None,
+    wanted: Mapping[str, str],
+    scope: Collection[str],
 ) -> list[Reference]:
     """In the order of their ids."""
-    query = references.select().order_by(references.c.id).limit(size)
+    query = references.select().where(_is_within(scope)).order_by(references.c.id).limit(size)
     if after is not None:
         query = query.where(references.c.id > after)
     if collection is not None:
@@ -131,12 +140,18 @@ def page(
         return _load(connection, query)
 
 
-def _get(connection: sa.Connection, reference_id: str) -> Reference:
-    return _load(connection, references.select().where(references.c.number == _number_of(connection, reference_id)))[0]
+def _get(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> Reference:
+    number = _number_of(connection, reference_id, scope)
+    return _load(connection, references.select().where(references.c.number == number))[0]
 
 
-def _number_of(connection: sa.Connection, reference_id: str) -> int:
-    number: int | None = connection.scalar(sa.select(references.c.number).where(references.c.id == reference_id))
+def _is_within(scope: Collection[str]) -> sa.ColumnElement[bool]:
+    return references.c.collection.in_(scope) if scope else sa.true()
+
+
+def _number_of(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> int:
+    is_it = sa.false() if "\0" in reference_id else references.c.id == reference_id  # PostgreSQL takes no NUL.
+    number: int | None = connection.scalar(sa.select(references.c.number).where(is_it, _is_within(scope)))
     if number is None:
         raise UnknownReferenceError(f"no reference has the id {reference_id!r}")
     return number

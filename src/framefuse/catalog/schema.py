@@ -84,3 +84,12 @@ tombstones = sa.Table(
     sa.Column("edition", sa.Text, primary_key=True),
     sa.Column("removed_at", sa.Double, nullable=False),
 )
+
+notes = sa.Table(
+    "notes",
+    metadata,
+    # What the gateways of one catalog tell each other: who holds a lease, and how a request was answered.
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.LargeBinary, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False, index=True),
+)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
@@ -55,6 +56,8 @@ class Store:
     def __init__(self, place: Place, database: Database) -> None:
         self.place, self.database = place, database
         self._editions: dict[str, Edition] = {}
+        self.loaded: WeakValueDictionary[object, Any] = WeakValueDictionary()
+        """The segments that any reader holds, so that the others need not load them again."""
         with database.reading() as connection:
             state = state_of(connection)
         self.files = open_files(place, state.files, state.identity)
@@ -79,6 +82,8 @@ class Store:
 
     def edition(self, name: str | None = None) -> Edition:
         """By default, the one that answers queries."""
+        if name in self._editions:
+            return self._editions[name]
         with self.database.reading() as connection:
             name = name or state_of(connection).edition
             if name not in self._editions:

@@ -12,7 +12,7 @@ import framefuse
 from framefuse import names
 from framefuse.batch.events import Finished
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add
+from framefuse.batch.jobs import Add, Target
 from framefuse.batch.lists import read_list
 from framefuse.cli import options, output
 from framefuse.cli.options import option
@@ -31,7 +31,7 @@ from framefuse.results import Added
 @option("--replace", is_flag=True, help="Let a video take an id that another has.")
 @option("--preset", metavar="NAME", help="For a new catalog. [default: default]")
 @options.vocabulary
-@options.catalog
+@options.target
 @options.jobs
 @options.scheduler
 @options.limits
@@ -44,7 +44,7 @@ def add(
     replace: bool,
     preset: str | None,
     vocabulary: bytes | None,
-    place: str,
+    target: Target,
     jobs: int,
     scheduler: str | None,
     limits: Limits,
@@ -65,9 +65,11 @@ def add(
     if scheduler:  # Its workers have another current folder.
         inputs = [each if names.is_url(each.source) else _absolute(each) for each in inputs]
     if preset or vocabulary is not None:
-        with framefuse.Catalog(place) as catalog:
+        if not isinstance(target, str):
+            raise UsageError("a server's catalog has its preset and its vocabulary already")
+        with framefuse.Catalog(target) as catalog:
             catalog.create(preset, vocabulary)
-    batch = Batch("adding", [Add(each, place, limits, replace) for each in inputs], jobs, scheduler)
+    batch = Batch("adding", [Add(each, target, limits, replace) for each in inputs], jobs, scheduler)
     for event in batch:
         if isinstance(event, Finished) and (added := event.result):
             output.write(f"{added.change} {output.safe(added.reference.id)} ({output.clock(added.reference.seconds)})")

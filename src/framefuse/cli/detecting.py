@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from framefuse import names
 from framefuse.batch.events import Finished, Found
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add, Detect
+from framefuse.batch.jobs import Add, Detect, Target
 from framefuse.cli import adding, options
 from framefuse.cli.options import option
 from framefuse.cli.reports import REPORTS
@@ -28,7 +28,7 @@ MATCH_STATUS = 3
 @option("--collection", "collections", multiple=True, help="Search only this collection. Repeatable.")
 @options.output_format
 @option("--fail-on-match", is_flag=True, help="Exit with status 3 if a copy is found.")
-@options.catalog
+@options.target
 @options.jobs
 @options.limits
 def detect(
@@ -37,15 +37,15 @@ def detect(
     collections: tuple[str, ...],
     output_format: str,
     fail_on_match: bool,
-    place: str,
+    target: Target,
     jobs: int,
     limits: Limits,
 ) -> None:
     """Find copies of the references. A SOURCE is a file, a folder, a URL, or - for standard input."""
     origin = click.get_current_context().get_parameter_source
-    if origin("place") is ParameterSource.COMMANDLINE:
+    if ParameterSource.COMMANDLINE in (origin("place"), origin("server")):
         if origin("against") is ParameterSource.COMMANDLINE:
-            raise UsageError("give --against or --catalog, not both")
+            raise UsageError("give --against or a catalog, not both")
         against = ()
     if against and collections:
         raise UsageError("--collection needs a catalog, and --against has none")
@@ -55,7 +55,7 @@ def detect(
     if against:
         failed, matched = detect_against(queries, expand(against), output_format, jobs, limits)
     else:
-        failed, matched = _detect([Detect(each, place, limits, collections) for each in queries], output_format, jobs)
+        failed, matched = _detect([Detect(each, target, limits, collections) for each in queries], output_format, jobs)
     raise SystemExit(1 if failed else MATCH_STATUS if matched and fail_on_match else 0)
 
 

@@ -46,7 +46,7 @@ def train(footage: Sequence[str], path: Path, preset: str, seed: int, limits: Li
 def list_plugins() -> None:
     """List the presets and plugins that are installed."""
     rows = [["KIND", "NAME", "FROM", "STATE"]]
-    for kind in ("preset", *presets.KINDS):
+    for kind in ("preset", *presets.KINDS, "discovery"):
         for name, entry in plugins.entries(kind).items():
             state = "ready"
             try:

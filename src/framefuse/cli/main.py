@@ -9,7 +9,17 @@ from typing import Any
 import click
 
 from framefuse.batch.worker import use_one_thread
-from framefuse.cli import adding, demonstrating, detecting, evaluating, extending, maintaining, managing, output
+from framefuse.cli import (
+    adding,
+    demonstrating,
+    detecting,
+    evaluating,
+    extending,
+    maintaining,
+    managing,
+    output,
+    serving,
+)
 from framefuse.errors import FramefuseError, UsageError
 
 
@@ -35,6 +45,8 @@ class _Program(click.Group):
         managing.disable,
         managing.enable,
         maintaining.maintain,
+        serving.watch,
+        serving.serve,
         evaluating.evaluate,
         extending.train,
         extending.list_plugins,

@@ -61,6 +61,15 @@ def compact(place: str) -> None:
 
 
 @maintain.command()
+@option("--preset", metavar="NAME", help="For a new catalog. [default: default]")
+@options.catalog
+def prepare(preset: str | None, place: str) -> None:
+    """Create the catalog if there is none, or bring it to this release's format."""
+    framefuse.Catalog(place).create(preset)
+    output.write("prepared")
+
+
+@maintain.command()
 @click.argument("destination")
 @options.catalog
 def copy(destination: str, place: str) -> None:

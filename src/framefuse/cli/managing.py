@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-import framefuse
 from framefuse import names
+from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import options, output
 from framefuse.cli.options import option
+from framefuse.limits import Limits
 from framefuse.results import Reference
 
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
@@ -23,12 +24,17 @@ _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @option("--limit", type=click.IntRange(1), metavar="N", help="At most this many. [default: all]")
 @option("--after", metavar="ID", help="Start after this id, the last of the page before.")
 @options.output_format
-@options.catalog
+@options.target
 def list_references(
-    collection: str | None, labels: dict[str, str], limit: int | None, after: str | None, output_format: str, place: str
+    collection: str | None,
+    labels: dict[str, str],
+    limit: int | None,
+    after: str | None,
+    output_format: str,
+    target: Target,
 ) -> None:
     """List the references, in the order of their ids."""
-    found = framefuse.Catalog(place).references(after=after, collection=collection, labels=labels)
+    found = open_target(target, Limits()).references(after=after, collection=collection, labels=labels)
     first = list(itertools.islice(found, 1))  # Any error comes before any output.
     page = itertools.islice(itertools.chain(first, found), limit)
     _WRITERS[output_format](page)
@@ -38,28 +44,28 @@ def list_references(
 
 @click.command()
 @_ids
-@options.catalog
-def remove(ids: Sequence[str], place: str) -> None:
+@options.target
+def remove(ids: Sequence[str], target: Target) -> None:
     """Remove references: all of them, or none if one is unknown."""
-    framefuse.Catalog(place).remove(*ids)
+    open_target(target, Limits()).remove(*ids)
     _confirm("removed", ids)
 
 
 @click.command()
 @_ids
-@options.catalog
-def disable(ids: Sequence[str], place: str) -> None:
+@options.target
+def disable(ids: Sequence[str], target: Target) -> None:
     """Keep references, and report no copy of them."""
-    framefuse.Catalog(place).disable(*ids)
+    open_target(target, Limits()).disable(*ids)
     _confirm("disabled", ids)
 
 
 @click.command()
 @_ids
-@options.catalog
-def enable(ids: Sequence[str], place: str) -> None:
+@options.target
+def enable(ids: Sequence[str], target: Target) -> None:
     """Report copies of disabled references again."""
-    framefuse.Catalog(place).enable(*ids)
+    open_target(target, Limits()).enable(*ids)
     _confirm("enabled", ids)
 
 

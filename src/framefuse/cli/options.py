@@ -1,16 +1,22 @@
 """The options that several commands share. Every option has a FRAMEFUSE_ variable."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from framefuse.batch.pool import default_workers
+from framefuse.errors import UsageError
 from framefuse.limits import DESCRIPTIONS, Limits
 from framefuse.names import absolute_place, default_place
+
+if TYPE_CHECKING:
+    from framefuse_client import Credentials
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -52,6 +58,43 @@ def catalog(command: Command) -> Command:
     )(command)
 
 
+@dataclass(frozen=True)
+class _Server:
+    address: str
+    credentials: "Credentials"
+
+    def __call__(self) -> Any:
+        from framefuse_client import Client
+
+        return Client(self.address, self.credentials)
+
+
+def target(command: Callable[..., None]) -> Callable[..., None]:
+    """--catalog, or --server and its credentials. The command gets either as `target`."""
+
+    @functools.wraps(command)
+    def with_target(place: str, server: str | None, tls: bool, **arguments: Any) -> None:
+        files = [arguments.pop(f"tls_{name}") for name in ("authority", "certificate", "key")]
+        origin = click.get_current_context().get_parameter_source
+        if origin("place") is origin("server") is ParameterSource.COMMANDLINE:
+            raise UsageError("give --catalog or --server, not both")
+        if server and origin("place") is not ParameterSource.COMMANDLINE:
+            from framefuse_client import Credentials
+
+            token = os.environ.get("FRAMEFUSE_TOKEN", "").strip()  # No option, since others can read a command line.
+            command(target=_Server(server, Credentials(token, tls, *files)), **arguments)
+        else:
+            command(target=place, **arguments)
+
+    pem = click.Path(exists=True, dir_okay=False, resolve_path=True)
+    option("--tls-key", type=pem)(with_target)
+    option("--tls-certificate", type=pem, help="With --tls-key, for a server that wants mutual TLS.")(with_target)
+    option("--tls-authority", type=pem, help="Trust the certificates that this one signed.")(with_target)
+    option("--tls", is_flag=True, help="The server uses TLS, with a publicly trusted certificate.")(with_target)
+    option("--server", metavar="HOST:PORT", help="Use this gateway, with the token in FRAMEFUSE_TOKEN.")(with_target)
+    return catalog(with_target)
+
+
 def jobs(command: Command) -> Command:
     description = "Worker processes. [default: one for each core]"
     return option("--jobs", type=click.IntRange(1), metavar="N", default=default_workers, help=description)(command)
@@ -81,11 +124,13 @@ def limits(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_limits(**arguments: Any) -> None:
         numbers = {name: arguments.pop(name) for name in DESCRIPTIONS}
-        chosen = Limits(**numbers, allowed_origins=arguments.pop("allow_origin") or None)
+        chosen = Limits(**numbers, allowed_sources=arguments.pop("allow_source") or None)
         command(limits=chosen, **arguments)
 
-    description = "Fetch only from here, such as https://media.example.com or s3://uploads. Repeatable. [default: any]"
-    option("--allow-origin", multiple=True, metavar="URL", help=description)(with_limits)
+    description = (
+        "Fetch only URLs under this, such as s3://uploads/new/. Repeatable. [default: any; for a server, none]"
+    )
+    option("--allow-source", multiple=True, metavar="PREFIX", help=description)(with_limits)
     for each in reversed([each for each in fields(Limits) if each.name in DESCRIPTIONS]):
         flag = "--" + each.name.replace("_", "-")
         kind = click.INT if each.type is int else click.FLOAT

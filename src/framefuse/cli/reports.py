@@ -8,7 +8,7 @@ from typing import Any
 from framefuse.batch.events import Finished
 from framefuse.cli import output
 from framefuse.errors import DamagedError
-from framefuse.results import Copy, Region, Verdict
+from framefuse.results import Copy, Outcome, Region, Verdict
 
 _WHOLE_SHARE = 0.85
 
@@ -17,10 +17,10 @@ class Report(ABC):
     @abstractmethod
     def copy(self, query: str, copy: Copy) -> None: ...
 
-    def finish_query(self, finished: Finished[Verdict]) -> None:
+    def finish_query(self, finished: Finished[Outcome]) -> None:
         """A format that has no place for a verdict must still not pass a blank video as clean."""
-        if finished.result is Verdict.TOO_LITTLE_PICTURE:
-            output.tell(f"{finished.input.name}: {finished.result}")
+        if finished.result and finished.result.verdict is Verdict.TOO_LITTLE_PICTURE:
+            output.tell(f"{finished.input.name}: {finished.result.verdict}")
 
     def close(self) -> None:  # noqa: B027 - optional
         """Most formats have no ending."""
@@ -39,10 +39,12 @@ class Json(Report):
     def copy(self, query: str, copy: Copy) -> None:
         self._copies.append(copy)
 
-    def finish_query(self, finished: Finished[Verdict]) -> None:
+    def finish_query(self, finished: Finished[Outcome]) -> None:
         copies, self._copies = sorted(self._copies, key=lambda copy: copy.query_start), []
-        verdict = Verdict.MATCH if copies else finished.result
+        verdict = Verdict.MATCH if copies else finished.result and finished.result.verdict
         entry: dict[str, Any] = {"query": finished.input.name, "verdict": verdict, "copies": list(map(asdict, copies))}
+        if finished.result:
+            entry |= {"seconds": finished.result.seconds, "generation": finished.result.generation}
         if finished.error:
             entry["error"] = str(finished.error)
         if isinstance(finished.error, DamagedError):
@@ -78,9 +80,9 @@ class Table(Report):
             (copy.query_start, [in_query, copy.reference, in_reference, f"{copy.score:.2f}", edits(copy)])
         )
 
-    def finish_query(self, finished: Finished[Verdict]) -> None:
+    def finish_query(self, finished: Finished[Outcome]) -> None:
         rows, self._rows = [row for _, row in sorted(self._rows)], []
-        outcome = finished.result or ("match, but not read in full" if rows else "failed")
+        outcome = finished.result.verdict if finished.result else ("match, but not read in full" if rows else "failed")
         output.write(f"{output.safe(finished.input.name)}: {outcome}")
         if rows:
             output.write_columns([["IN QUERY", "REFERENCE", "IN REFERENCE", "SCORE", "EDITS"], *rows], indent="  ")

@@ -10,7 +10,7 @@ from framefuse.batch import cluster, pool
 from framefuse.batch.events import Finished, Found, Progressed, Result
 from framefuse.batch.jobs import Job
 from framefuse.cli.output import clock, tell
-from framefuse.errors import InputError, NoCatalogError, UsageError
+from framefuse.errors import AuthenticationError, InputError, NoCatalogError, UsageError
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]{postfix}"
 
@@ -49,7 +49,9 @@ class Batch(Generic[Result]):
             raise InputError("none of the files is a video")
 
     def _note_failure(self, finished: Finished[Result]) -> None:
-        if isinstance(finished.error, UsageError | NoCatalogError):  # It would be the same for every input.
+        if isinstance(
+            finished.error, UsageError | NoCatalogError | AuthenticationError
+        ):  # It would be the same for every input.
             raise finished.error
         if finished.error:
             self.failures += 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from framefuse.arrays import Arrays, Doubles, Floats, Integers
 from framefuse.clues import Candidates, Description, Evidence, Shortlist, joined, no_candidates
+from framefuse.errors import UsageError
 from framefuse.index import bm25, geometry, segment
 from framefuse.index.segment import POSE_BITS, Segment
 from framefuse.stages import Vocabulary
@@ -128,6 +129,8 @@ class Shard:
         if not self._segments:
             return []
         stems = evidence.words.stems.ravel()
+        if stems.size and not 0 <= stems.min() <= stems.max() < len(self._statistics.weights):
+            raise UsageError("a word is not in the catalog's vocabulary")
         weights = self._statistics.weights[stems] * bm25.query_shares(stems, float(self._settings.k3))
         limits = self._statistics.limits[stems]
         return [self._rank(evidence, weights, limits, part, numbers) for part, numbers in self._segments]

@@ -10,6 +10,7 @@ import numpy as np
 from framefuse import poses
 from framefuse.arrays import Arrays, Doubles, Floats, Integers, kernel
 from framefuse.clues import Candidates, Lens, Shortlist, joined, no_candidates
+from framefuse.errors import UsageError
 from framefuse.lenses import graph
 from framefuse.lenses.words import MotionWords
 
@@ -24,11 +25,11 @@ class GradeIndex:
     """The paper's N."""
     clear_ratio: float = 0.5
     """The best lens is accepted at once if the second's cosine is less than this share of its own."""
-    distance: float = 0.25
+    distance: float = 0.2
     """Within which two mean descriptors of length 1 match."""
-    frequency_share: float = 0.1
+    frequency_share: float = 0.02
     """Equation 5's gamma. Its eta is the rest."""
-    least_score: float = 0.17
+    least_score: float = 0.06
     weight: float = 1.0
     """Multiplies a candidate's score, for a fuser that also takes those of frames."""
 
@@ -112,6 +113,9 @@ class LensShard:
         own, top = question.trajectories, self._settings.top
         parts, sources = [], []
         for loaded, numbers, is_live in self._parts if len(own.places) >= _FEWEST else ():
+            shapes = (question.frequencies.shape[1:], own.descriptors.shape[1:])
+            if shapes != (loaded.segment["frequencies"].shape[1:], loaded.segment["descriptors"].shape[1:]):
+                raise UsageError("the lens has other motion words or other descriptors than the catalog")
             for pose, frequencies in enumerate(question.frequencies):
                 nearest, cosines = loaded.graph.nearest(frequencies, top, is_live)
                 lenses, found = loaded.segment["lenses"].take(nearest), no_candidates(len(nearest))

@@ -23,6 +23,8 @@ _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _FAILURES_A_MOMENT = 2
 _KEPT_REFERENCES = 16
+# Seconds of a live stream. A copy must be announced soon, so little is waited for, and the rest is followed later.
+_LIVE_PROOF, _LIVE_STEP = 1.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class _Lead:
     expected: Line | None = None
     """The line of a proved copy that the step continues."""
     cuts_left: int = 4
+    due: float = -math.inf
+    """When it is followed. Only a live stream sets this."""
 
 
 def _load(references: References, chunks: Chunks, reference: int) -> Thumbnails | None:
@@ -129,6 +133,8 @@ class PictureVerification:
 
     def _is_open(self, node: Candidate, until: float) -> bool:
         time, reach = node.query_time, self._settings.reach
+        if self._is_awaited(node.reference, time, node.placement):
+            return False
         for piece in self._pieces.open:
             if piece.reference == node.reference and piece.spans(time):
                 is_on_line = node.reference_time - 0.5 < piece.reference_at(time) < until + 0.5
@@ -144,11 +150,20 @@ class PictureVerification:
         )
         return refutations < 3
 
+    def _is_awaited(self, reference: int, time: float, placement: Doubles) -> bool:
+        """Whether a proved copy in this place will be followed past this time anyway."""
+        return any(
+            lead.reference == reference and lead.start <= time < lead.due and piece.sits_at(time, placement)
+            for lead in self._unfinished
+            for piece in self._pieces.at(lead.reference, lead.start, lead.seed.placement)
+        )
+
     def _resume(self, piece: Piece, time: float) -> None:
         """Tries whether a piece goes on at a look after its end: played on, or after inserted frames."""
         gap = time - piece.query_end
         placement = piece.placement_at(time)
-        if 0 <= gap < 2 and not self._pieces.at(piece.reference, time, placement):
+        place = (piece.reference, time, placement)
+        if 0 <= gap < 2 and not self._pieces.at(*place) and not self._is_awaited(*place):
             played_on = piece.reference_end + gap * piece.speed
             self._try(
                 piece.reference, time, placement, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on
@@ -171,14 +186,16 @@ class PictureVerification:
         return self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf))
 
     def _continue(self, time: float) -> None:
-        due = [lead for lead in self._unfinished if lead.start <= time]
-        self._unfinished = [lead for lead in self._unfinished if lead.start > time]
+        due = [lead for lead in self._unfinished if max(lead.start, lead.due) <= time]
+        self._unfinished = [lead for lead in self._unfinished if max(lead.start, lead.due) > time]
         for lead in due:
             if self._pieces.at(lead.reference, lead.start, lead.seed.placement):
                 self._follow(lead)
 
     def _follow(self, lead: _Lead) -> bool:
         end = min(lead.end, lead.seed.time + self._settings.window)
+        if self._query.is_live:
+            end = min(end, max(lead.seed.time + _LIVE_PROOF, lead.due, self._query.seconds - _DISPUTED))
         rival = self._pieces.rival(lead.reference, lead.seed.placement, lead.seed.time, lead.expected)
         scope = Scope(self._query, lead.start, end, rival)
         examined = examine(scope, lead.seed, 0 if lead.expected else self._settings.reach, lead.expected)
@@ -195,8 +212,9 @@ class PictureVerification:
         if examined.is_unfinished and end < lead.end:
             # The next window overlaps this one, so that it has enough to judge by however soon the copy ends.
             seed = next(step for step in steps if step.time >= steps[-1].time - _OVERLAP)
-            if seed.time > lead.seed.time:
-                self._unfinished.append(_Lead(lead.reference, seed, seed.time, math.inf, fit.line))
+            due = end + _LIVE_STEP if self._query.is_live else -math.inf
+            if seed.time > lead.seed.time or end < due < seed.time + self._settings.window:
+                self._unfinished.append(_Lead(lead.reference, seed, seed.time, math.inf, fit.line, due=due))
         # What looked alike and is off the line may be another cut from the same scene.
         sides = (
             (examined.before, lead.start, min(piece.query_start + _DISPUTED, end)),

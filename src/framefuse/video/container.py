@@ -1,6 +1,6 @@
 """Hands bytes to FFmpeg, which may open nothing else, and picks the stream that a player shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -27,7 +27,7 @@ class Opened:
 
 
 @contextmanager
-def open_container(source: Source, limits: Limits) -> Iterator[Opened]:
+def open_container(source: Source, limits: Limits, options: Mapping[str, str] | None = None) -> Iterator[Opened]:
     with ExitStack() as stack:
         data, size = stack.enter_context(open_bytes(source, limits))
         if size is not None and size > limits.max_bytes:
@@ -38,8 +38,8 @@ def open_container(source: Source, limits: Limits) -> Iterator[Opened]:
         else:
             spool = Spool(data, limits)
             stack.callback(spool.forget)
-            container = _open_stream(spool, limits, stack)
-        stream = _main_stream(container)
+            container = _open_stream(spool, limits, stack, options or {})
+        stream = main_stream(container)
         check_pixels(stream.cctx.width, stream.cctx.height, limits)
         yield Opened(container, stream, size, spool)
 
@@ -51,10 +51,10 @@ def check_pixels(width: int, height: int, limits: Limits) -> None:
         )
 
 
-def _open_stream(spool: Spool, limits: Limits, stack: ExitStack) -> InputContainer:
+def _open_stream(spool: Spool, limits: Limits, stack: ExitStack, options: Mapping[str, str]) -> InputContainer:
     try:
-        container = stack.enter_context(_open(spool, limits))
-        stream = _main_stream(container)
+        container = stack.enter_context(_open(spool, limits, options))
+        stream = main_stream(container)
         index = stream.index_entries
         if "mp4" in container.format.name and stream.frames and len(index):
             has_gone_by = index[-1].pos < spool.position
@@ -68,7 +68,7 @@ def _open_stream(spool: Spool, limits: Limits, stack: ExitStack) -> InputContain
     return container
 
 
-def _open(data: Any, limits: Limits) -> InputContainer:
+def _open(data: Any, limits: Limits, options: Mapping[str, str] | None = None) -> InputContainer:
     # FFmpeg gets no file name, so the content alone decides what the format is.
     methods = ("read", "seek", "tell") if hasattr(data, "seek") else ("read",)
     nameless = SimpleNamespace(**{name: getattr(data, name) for name in methods})
@@ -77,7 +77,7 @@ def _open(data: Any, limits: Limits) -> InputContainer:
             nameless,
             "r",
             # With no protocol allowed, a playlist or a script cannot name a file or a URL.
-            container_options={"protocol_whitelist": "none"},
+            container_options={**(options or {}), "protocol_whitelist": "none"},
             options={"max_pixels": str(decoder_pixel_limit(limits))},
         )
     except (av.FFmpegError, OSError) as error:
@@ -92,7 +92,7 @@ def decoder_pixel_limit(limits: Limits) -> int:
     return min(2 * limits.max_pixels + (1 << 16), 2**31 - 1)
 
 
-def _main_stream(container: InputContainer) -> av.VideoStream:
+def main_stream(container: InputContainer) -> av.VideoStream:
     stills = Disposition.attached_pic | Disposition.timed_thumbnails
     streams = [stream for stream in container.streams.video if not stream.disposition & stills]
     if not streams:

@@ -27,6 +27,10 @@ class Damage:
             rest = stated_seconds - time if stated_seconds and stated_seconds > time else None
             self._stop = (time, rest, cause)
 
+    def take_spans(self) -> list[tuple[float, float]]:
+        spans, self._spans = self._spans, []
+        return spans
+
     def forgive_last_frame(self, end: float, frame_seconds: float) -> None:
         """A recording of a broadcast stops where it likes. With reordering, its last frame is not the last shown."""
         if len(self._spans) == 1:

@@ -1,15 +1,17 @@
 """Looks at a video cheaply, and goes back for every frame of a span when asked."""
 
 import math
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 
 import av
 from av.video.frame import PictureType
 
-from framefuse.errors import NotVideoError
+from framefuse.errors import InputError, NotVideoError
 from framefuse.limits import Limits
 from framefuse.names import Source
 from framefuse.video import history, watchdog
@@ -18,6 +20,7 @@ from framefuse.video.damage import Damage
 from framefuse.video.decoder import Decoder, twin_of
 from framefuse.video.packets import Packets, Slot
 from framefuse.video.picture import Display, Picture, shrink
+from framefuse.video.streams import open_live
 
 LOOK_AREA = 640 * 360
 SMALL_AREA = 320 * 180
@@ -36,7 +39,9 @@ Progress = Callable[[float, float | None], None]
 class Video:
     """One pass over a source, with a short memory. A file is a live stream that ends."""
 
-    def __init__(self, opened: Opened, limits: Limits, progress: Progress | None, *, rough: bool) -> None:
+    def __init__(
+        self, opened: Opened, limits: Limits, progress: Progress | None, *, rough: bool, is_live: bool
+    ) -> None:
         codec = opened.stream.cctx
         self._pixel_aspect = float(opened.stream.sample_aspect_ratio or 1)
         self._is_large = codec.width * codec.height >= _LARGE
@@ -49,7 +54,8 @@ class Video:
         )
         self._display: Display | None = None
         self._progress = progress
-        self.is_live = False
+        self.is_live = is_live
+        self._can_end = not is_live or opened.spool is not None  # Of live streams, only a playlist can.
         self._unread = iter(packets)
         self._ahead: deque[Slot] = deque()
         self._looks: deque[Picture] = deque()
@@ -114,10 +120,16 @@ class Video:
         """Call at the end: raises if any part could not be read."""
         if self._shown < 0:
             raise NotVideoError("no frame of its video could be decoded")
+        if not self._can_end:
+            raise InputError("the stream stopped")
         if self._packets.is_broadcast:
             self._damage.forgive_last_frame(self.seconds, self._packets.frame_seconds)
         if error := self._damage.error():
             raise error
+
+    def take_damage(self) -> list[tuple[float, float]]:
+        """The spans that were lost since the last call. `check_whole` then knows nothing of them."""
+        return self._damage.take_spans()
 
     def close(self) -> None:
         """Frees the frames now. They hang in a cycle of references, which Python collects only now and then."""
@@ -215,11 +227,13 @@ def _pictures_of(slots: Iterable[Slot]) -> list[Picture]:
 
 @contextmanager
 def open_video(
-    source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False
+    source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False, is_live: bool = False
 ) -> Iterator[Video]:
+    if is_live:
+        limits = replace(limits, max_duration=math.inf, max_time=math.inf, max_bytes=sys.maxsize)
     with (
         watchdog.watching(limits.max_stall + 1),  # A download that stalls says so first, and keeps its copies.
-        open_container(source, limits) as opened,
-        closing(Video(opened, limits, progress, rough=rough)) as video,
+        open_live(str(source), limits) if is_live else open_container(source, limits) as opened,
+        closing(Video(opened, limits, progress, rough=rough, is_live=is_live)) as video,
     ):
         yield video

@@ -9,9 +9,11 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 from urllib.parse import unquote, urljoin
 
-from framefuse.errors import InputError, LimitError
+from framefuse.errors import InputError
 from framefuse.limits import Limits
-from framefuse.names import STANDARD_INPUT, Source, is_url, name_of
+from framefuse.names import STANDARD_INPUT, Source, is_url, without_secrets
+from framefuse.video import watchdog
+from framefuse.video.allowance import check_url
 
 if TYPE_CHECKING:
     import urllib3
@@ -34,7 +36,7 @@ def open_bytes(source: Source, limits: Limits) -> Iterator[tuple[Readable, int |
     if not isinstance(source, str | os.PathLike):
         yield source, _size_of(source)
     elif is_url(source):
-        with closing(_Download(str(source), limits)) as download:
+        with closing(Download(str(source), limits)) as download:
             yield download, download.size
     else:
         try:
@@ -53,18 +55,22 @@ def _size_of(file: BinaryIO) -> int | None:
     return size
 
 
-class _Download:
+class Download:
     """The body of a URL, read once from start to end."""
 
     def __init__(self, url: str, limits: Limits) -> None:
         self.size: int | None = None
         self._limits = limits
+        self.url = url
+        """After any redirects."""
+        if not url.lower().startswith(("http", "s3:")):
+            raise InputError("it is a live stream, which has no end: watch it instead")
         self._chunks = self._from_s3(url) if url.lower().startswith("s3:") else self._from_http(url)
-        self._chunk = io.BytesIO(next(self._chunks, b""))
+        self._chunk = self._next_chunk()
 
     def read(self, size: int, /) -> bytes:
         if not (data := self._chunk.read(size)):
-            self._chunk = io.BytesIO(next(self._chunks, b""))
+            self._chunk = self._next_chunk()
             data = self._chunk.read(size)
         return data
 
@@ -73,6 +79,10 @@ class _Download:
 
     def close(self) -> None:
         self._chunks.close()
+
+    def _next_chunk(self) -> io.BytesIO:
+        with watchdog.resting():  # The connection has its own timeouts.
+            return io.BytesIO(next(self._chunks, b""))
 
     def _from_http(self, url: str) -> Generator[bytes]:
         import urllib3
@@ -91,21 +101,21 @@ class _Download:
         except urllib3.exceptions.HTTPError as error:
             # The outer error repeats the URL, which may be signed.
             cause = error.reason if isinstance(error, urllib3.exceptions.MaxRetryError) else error
-            raise InputError(f"the download failed: {str(cause).replace(url, name_of(url))}") from None
+            raise InputError(f"the download failed: {without_secrets(str(cause), self.url)}") from None
 
     def _get(self, pool: "urllib3.PoolManager", url: str) -> "urllib3.BaseHTTPResponse":
         """Follows redirects itself, so that each is checked before it is fetched."""
         import urllib3
 
         for _ in range(_MOST_REDIRECTS + 1):
-            self._check_origin(url)
+            check_url(url, self._limits)
             login = urllib3.util.parse_url(url).auth
             headers = urllib3.make_headers(basic_auth=unquote(login)) if login else None
             response = pool.request("GET", url, headers=headers, preload_content=False, redirect=False)
             if not (location := response.get_redirect_location()):
                 return response
             response.close()
-            url = urljoin(url, location)
+            self.url = url = urljoin(url, location)
         raise InputError(f"the server redirected more than {_MOST_REDIRECTS} times")
 
     def _from_s3(self, url: str) -> Generator[bytes]:
@@ -113,20 +123,7 @@ class _Download:
 
         bucket, _, key = url[len("s3://") :].partition("/")
         with failures_as(InputError, "the download failed"):
-            self._check_origin(f"s3://{bucket}")
+            check_url(url, self._limits)
             result = open_bucket(bucket, self._limits.max_stall).get(key)
             self.size = result.meta["size"]
             yield from map(bytes, result.stream(_CHUNK))
-
-    def _check_origin(self, url: str) -> None:
-        allowed = self._limits.allowed_origins
-        if allowed is not None and (origin := _origin_of(url)) not in map(_origin_of, allowed):
-            raise LimitError(f"{origin} is not among the allowed origins")
-
-
-def _origin_of(url: str) -> str:
-    from urllib3.util import parse_url  # The parser that also makes the connection, so the two cannot disagree.
-
-    parts = parse_url(url)
-    is_usual_port = (parts.scheme, parts.port) in (("http", 80), ("https", 443)) or parts.port is None
-    return f"{parts.scheme}://{(parts.host or '').lower()}" + ("" if is_usual_port else f":{parts.port}")

@@ -48,6 +48,19 @@ def watching(seconds: float) -> Iterator[None]:
         _set_deadline(None)
 
 
+@contextmanager
+def resting() -> Iterator[None]:
+    """For a wait that has a timeout of its own, or that is not this process's fault."""
+    if not getattr(_watch, "seconds", None):
+        yield
+        return
+    _set_deadline(None)
+    try:
+        yield
+    finally:
+        beat()
+
+
 def beat(at_least: float = 0.0) -> None:
     if seconds := getattr(_watch, "seconds", None):
         _set_deadline(time.monotonic() + max(seconds, at_least))
@@ -56,7 +69,7 @@ def beat(at_least: float = 0.0) -> None:
 def _set_deadline(deadline: float | None) -> None:
     with _lock:
         if deadline is None:
-            del _deadlines[threading.get_ident()]
+            _deadlines.pop(threading.get_ident(), None)
         else:
             _deadlines[threading.get_ident()] = deadline
         delay = max(min(_deadlines.values()) - time.monotonic(), 1e-3) if _deadlines else 0

@@ -66,3 +66,9 @@ def upgrade() -> None:
         sa.Column("edition", sa.Text, primary_key=True),
         sa.Column("removed_at", sa.Double, nullable=False),
     )
+    op.create_table(
+        "notes",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("value", sa.LargeBinary, nullable=False),
+        sa.Column("expires_at", sa.Double, nullable=False, index=True),
+    )

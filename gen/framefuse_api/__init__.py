@@ -1,0 +1,1 @@
+"""The stubs that scripts/stubs makes of protos/."""

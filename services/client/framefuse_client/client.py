@@ -1,0 +1,228 @@
+import os
+import sys
+import uuid
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, BinaryIO, Self
+
+from framefuse import names
+from framefuse.detection import Detection
+from framefuse.errors import FramefuseError, InputError, UnavailableError, UsageError
+from framefuse.names import LARGEST_PAGE, Source
+from framefuse.results import Added, Copy, LiveEvent, Outcome, Reference, Ruling
+from framefuse_api.v1 import gateway_pb2 as pb
+from framefuse_api.v1.gateway_pb2_grpc import GatewayServiceStub
+from framefuse_wire import results
+from framefuse_wire.channels import CHUNK, Credentials
+from framefuse_wire.errors import calling, error_from
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    state: JobState
+    url: str
+    created_at: datetime
+    copies: list[Copy]
+    outcome: Outcome | None
+    error: FramefuseError | None
+
+
+class Client:
+    """A file or a stream is uploaded. A URL is passed on, and the server fetches it if its operator allows that.
+
+    Threads may share a client. It retries nothing: after an `UnavailableError`, any call may be made again.
+    """
+
+    def __init__(self, address: str, credentials: Credentials | None = None, *, timeout: float | None = None) -> None:
+        """`timeout` is in seconds, for each call but `watch`."""
+        credentials = credentials or Credentials(os.environ.get("FRAMEFUSE_TOKEN"))
+        self._name, self._channel = f"the server at {address}", credentials.connect(address)
+        self._stub = GatewayServiceStub(self._channel)
+        self._options: dict[str, Any] = {"metadata": credentials.metadata, "timeout": timeout}
+
+    def add(
+        self,
+        source: Source,
+        id: str | None = None,
+        *,
+        collection: str = names.DEFAULT_COLLECTION,
+        labels: Mapping[str, str] | None = None,
+        replace: bool = False,
+        progress: object = None,
+    ) -> Added:
+        start = pb.AddReferenceRequest(
+            id=names.checked("an id", names.default_id(source) if id is None else id),
+            collection=names.checked("a collection", collection),
+            labels=names.checked_labels(labels or {}),
+            replace=replace,
+        )
+        with self._sending(pb.UploadReferenceRequest, start, source, self._stub.UploadReference.future) as call:
+            return results.read_added(call.result().added)
+
+    def detect(
+        self, source: Source, *, collections: Collection[str] = (), progress: object = None, partial: bool = False
+    ) -> Detection:
+        """With `partial`, a shard that is gone is no error, and the outcome names it."""
+
+        def rulings() -> Generator[Ruling, None, Outcome]:
+            start, outcome = pb.DetectRequest(collections=_listed(collections), return_partial_success=partial), None
+            with self._sending(pb.StreamDetectRequest, start, source, self._stub.StreamDetect) as call:
+                for response in call:
+                    if response.HasField("copy"):
+                        yield Ruling([results.read_copy(response.copy)])
+                    elif response.HasField("outcome"):
+                        outcome = results.read_outcome(response.outcome)
+            if outcome is None:
+                raise UnavailableError(f"{self._name} gave no verdict")
+            return outcome
+
+        return Detection(rulings())
+
+    def watch(self, url: str, *, collections: Collection[str] = ()) -> Generator[LiveEvent]:
+        call = self._stub.Watch(
+            pb.WatchRequest(url=url, collections=_listed(collections)), metadata=self._options["metadata"]
+        )
+        try:
+            with calling(self._name):
+                yield from filter(None, map(results.read_event, call))
+        finally:
+            call.cancel()
+
+    def get(self, id: str) -> Reference:
+        request = pb.GetReferenceRequest(id=names.printable_bytes(id))
+        return results.read_reference(self._call(self._stub.GetReference, request).reference)
+
+    def page(
+        self,
+        size: int = LARGEST_PAGE,
+        *,
+        after: str | None = None,
+        collection: str | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> list[Reference]:
+        if not 0 < size <= LARGEST_PAGE:
+            raise UsageError(f"a page holds from 1 to {LARGEST_PAGE} references")
+        request = pb.ListReferencesRequest(
+            page_size=size,
+            after=names.printable_bytes(after or ""),
+            collection=names.printable_bytes(collection or ""),
+            labels=names.checked_labels(labels or {}),
+        )
+        return [results.read_reference(each) for each in self._call(self._stub.ListReferences, request).references]
+
+    def references(
+        self, *, after: str | None = None, collection: str | None = None, labels: Mapping[str, str] | None = None
+    ) -> Iterator[Reference]:
+        while page := self.page(after=after, collection=collection, labels=labels):
+            yield from page
+            after = page[-1].id
+
+    def remove(self, *ids: str) -> None:
+        self._call(self._stub.DeleteReferences, pb.DeleteReferencesRequest(ids=_listed(ids)))
+
+    def disable(self, *ids: str) -> None:
+        self._call(self._stub.UpdateReferences, pb.UpdateReferencesRequest(ids=_listed(ids), enabled=False))
+
+    def enable(self, *ids: str) -> None:
+        self._call(self._stub.UpdateReferences, pb.UpdateReferencesRequest(ids=_listed(ids), enabled=True))
+
+    def submit(self, url: str, *, collections: Collection[str] = (), request_id: str | None = None) -> Job:
+        """Queues a detection. Submitting again with the same `request_id` gives the same job."""
+        request = pb.CreateJobRequest(
+            url=url, collections=_listed(collections), request_id=request_id or uuid.uuid4().hex
+        )
+        return _job(self._call(self._stub.CreateJob, request).job)
+
+    def job(self, id: str) -> Job:
+        return _job(self._call(self._stub.GetJob, pb.GetJobRequest(id=id)).job)
+
+    def jobs(self) -> Iterator[Job]:
+        """Oldest first, and without their copies."""
+        token = None
+        while token != "":
+            response = self._call(self._stub.ListJobs, pb.ListJobsRequest(page_token=token or ""))
+            yield from map(_job, response.jobs)
+            token = response.next_page_token
+
+    def cancel(self, id: str) -> Job:
+        return _job(self._call(self._stub.CancelJob, pb.CancelJobRequest(id=id)).job)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, method: Callable[..., Any], request: Any) -> Any:
+        with calling(self._name):
+            return method(request, **self._options)
+
+    @contextmanager
+    def _sending(self, kind: Any, start: Any, source: Source, method: Callable[..., Any]) -> Iterator[Any]:
+        failures: list[OSError] = []
+
+        def requests(file: BinaryIO | None) -> Iterator[Any]:
+            yield kind(start=start)
+            try:
+                while file and (chunk := getattr(file, "read1", file.read)(CHUNK)):
+                    yield kind(chunk=chunk)
+            except OSError as error:
+                failures.append(error)
+                raise  # gRPC then cancels the call, so that the server does not take this for the end.
+
+        with ExitStack() as stack:
+            if names.is_url(source):
+                start.url = source
+            call = method(requests(None if names.is_url(source) else _opened(source, stack)), **self._options)
+            stack.callback(call.cancel)
+            try:
+                with calling(self._name):
+                    yield call
+            except FramefuseError:
+                if failures:
+                    raise InputError(f"reading it failed: {failures[0].strerror or failures[0]}") from failures[0]
+                raise
+
+
+def _opened(source: Source, stack: ExitStack) -> BinaryIO:
+    if source == names.STANDARD_INPUT:
+        return sys.stdin.buffer
+    if not isinstance(source, str | os.PathLike):
+        if source.seekable():
+            source.seek(0)
+        return source
+    try:
+        return stack.enter_context(open(source, "rb", buffering=0))
+    except OSError as error:
+        raise InputError(error.strerror) from error
+
+
+def _listed(texts: Collection[str]) -> list[str]:
+    return [names.printable_bytes(each) for each in ([texts] if isinstance(texts, str) else texts)]
+
+
+def _job(message: pb.Job) -> Job:
+    return Job(
+        message.id,
+        JobState[pb.Job.State.Name(message.state).removeprefix("STATE_")],
+        message.url,
+        message.create_time.ToDatetime(UTC),
+        [results.read_copy(each) for each in message.copies],
+        results.read_outcome(message.outcome) if message.HasField("outcome") else None,
+        error_from(message.error.reason, message.error.message) if message.HasField("error") else None,
+    )

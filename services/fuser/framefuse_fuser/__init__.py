@@ -1,0 +1,1 @@
+"""The fuser service: it joins candidates into paths, and verifies them."""

@@ -1,0 +1,1 @@
+"""The gateway: the one service that users call. It runs the pipeline over the others."""

@@ -1,0 +1,30 @@
+"""Pages, as AIP-158 has them."""
+
+import base64
+import json
+from typing import Any
+
+from framefuse.errors import UsageError
+from framefuse.names import LARGEST_PAGE
+
+_USUAL_PAGE = 100
+
+
+def size_of(asked: int) -> int:
+    if asked < 0:
+        raise UsageError("page_size must not be negative")
+    return min(asked or _USUAL_PAGE, LARGEST_PAGE)
+
+
+def write_token(*position: str | int) -> str:
+    return base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
+
+
+def read_token(token: str, *kinds: type) -> list[Any]:
+    try:
+        position = json.loads(base64.urlsafe_b64decode(token))
+        if isinstance(position, list) and tuple(map(type, position)) == kinds:
+            return position
+    except ValueError:
+        pass
+    raise UsageError("page_token is not one that this method gave")

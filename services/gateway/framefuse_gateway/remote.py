@@ -1,0 +1,152 @@
+"""The pipeline's stages, as calls to the inner services."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+from framefuse.catalog.references import Contents
+from framefuse.catalog.store import Edition
+from framefuse.clues import Candidates, Moment
+from framefuse.local import Question
+from framefuse.names import Source
+from framefuse.results import Ruling
+from framefuse.video.reader import Progress
+from framefuse_api.v1 import extractor_pb2_grpc, fuser_pb2_grpc
+from framefuse_api.v1.clues_pb2 import Footage, FootageRequest
+from framefuse_api.v1.extractor_pb2 import ExtractRequest, ExtractResponse
+from framefuse_api.v1.fuser_pb2 import FuseRequest, FuseResponse
+from framefuse_gateway.calls import Calls, Dialogue
+from framefuse_gateway.searching import RemoteSearch
+from framefuse_wire.channels import CHUNK
+from framefuse_wire.clues import write_candidates
+from framefuse_wire.results import read_copy
+
+
+@dataclass
+class RemoteStages:
+    """A source is a URL or a path, which only the extractor opens, or an upload."""
+
+    calls: Calls
+    may_be_partial: bool = False
+    _search: RemoteSearch | None = None
+
+    def digest_of(self, source: Source, progress: Progress | None) -> str:
+        with _extracting(self.calls, source, ExtractRequest.PURPOSE_DIGEST, "") as extractor:
+            digest = extractor.hear().described.digest
+            extractor.dialogue.end()
+        return digest
+
+    def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
+        segment, record = bytearray(), bytearray()
+        with _extracting(self.calls, source, ExtractRequest.PURPOSE_REFERENCE, edition.name) as extractor:
+            while not (response := extractor.hear()).HasField("described"):
+                segment += response.part.segment
+                record += response.part.record
+            extractor.dialogue.end()
+        said = response.described
+        return Contents(edition.name, bytes(segment), bytes(record), said.seconds, said.digest, said.can_match)
+
+    def searcher(self, question: Question) -> RemoteSearch:
+        if self._search:  # A watch asks again at each reconnection.
+            self._search.close()
+        self._search = RemoteSearch(self.calls, question, may_be_partial=self.may_be_partial)
+        return self._search
+
+    @contextmanager
+    def open(
+        self, source: Source, question: Question, progress: Progress | None
+    ) -> Iterator[tuple["_Query", "_Judge"]]:
+        purpose = ExtractRequest.PURPOSE_LIVE if question.is_live else ExtractRequest.PURPOSE_QUERY
+        start = FuseRequest(start=FuseRequest.Start(edition=question.edition.name, is_live=question.is_live))
+        with (
+            _extracting(self.calls, source, purpose, question.edition.name) as extractor,
+            Dialogue[FuseRequest, FuseResponse](self.calls, "fuser", _fuse, start) as fuser,
+        ):
+            query = _Query(extractor, progress)
+            yield query, _Judge(fuser, query)
+
+
+def _fuse(channel: Any) -> Any:
+    return fuser_pb2_grpc.FuserServiceStub(channel).Fuse
+
+
+def _extract(channel: Any) -> Any:
+    return extractor_pb2_grpc.ExtractorServiceStub(channel).Extract
+
+
+@dataclass
+class _Extractor:
+    dialogue: Dialogue[ExtractRequest, ExtractResponse]
+    upload: Any
+
+    def ask(self, request: ExtractRequest) -> ExtractResponse:
+        self.dialogue.say(request)
+        return self.hear()
+
+    def hear(self) -> ExtractResponse:
+        while (response := self.dialogue.hear()).wants_bytes:
+            self.dialogue.say(ExtractRequest(chunk=self.upload.read(CHUNK)))
+        return response
+
+
+@contextmanager
+def _extracting(
+    calls: Calls, source: Source, purpose: "ExtractRequest.Purpose.ValueType", edition: str
+) -> Iterator[_Extractor]:
+    start = ExtractRequest.Start(purpose=purpose, source=source if isinstance(source, str) else "", edition=edition)
+    with Dialogue[ExtractRequest, ExtractResponse](
+        calls, "extractor", _extract, ExtractRequest(start=start)
+    ) as dialogue:
+        yield _Extractor(dialogue, source)
+
+
+class _Query:
+    def __init__(self, extractor: _Extractor, progress: Progress | None) -> None:
+        self._extractor, self._progress, self.seconds = extractor, progress, 0.0
+        self._damaged: list[tuple[float, float]] = []
+
+    def read(self) -> list[Moment]:
+        stretch = self._extractor.ask(ExtractRequest(read=ExtractRequest.Signal())).stretch
+        self.seconds = stretch.seconds
+        if self._progress:
+            self._progress(self.seconds, None)
+        self._damaged += [(span.start, span.end) for span in stretch.damaged]
+        return cast(list[Moment], list(stretch.moments))  # The messages have a moment's fields.
+
+    def take_damage(self) -> list[tuple[float, float]]:
+        damaged, self._damaged = self._damaged, []
+        return damaged
+
+    def conclude(self) -> bool:
+        has_picture = self._extractor.ask(ExtractRequest(conclude=ExtractRequest.Signal())).has_picture
+        self._extractor.dialogue.end()
+        return has_picture
+
+    def footage(self, wanted: FootageRequest) -> Iterator[Footage]:
+        yield (part := self._extractor.ask(ExtractRequest(footage=wanted)).footage)
+        while part.has_more:
+            yield (part := self._extractor.hear().footage)
+        self.seconds = part.seconds
+
+
+@dataclass
+class _Judge:
+    fuser: Dialogue[FuseRequest, FuseResponse]
+    query: _Query
+
+    def push(self, moments: Sequence[tuple[float, Candidates]]) -> Ruling:
+        listed = (FuseRequest.Listed(time=time, candidates=write_candidates(each)) for time, each in moments)
+        return self._ruling(FuseRequest(push=FuseRequest.Push(moments=listed, seconds=self.query.seconds)))
+
+    def finish(self) -> Ruling:
+        ruling = self._ruling(FuseRequest(finish=FuseRequest.Push(seconds=self.query.seconds)))
+        self.fuser.end()
+        return ruling
+
+    def _ruling(self, request: FuseRequest) -> Ruling:
+        self.fuser.say(request)
+        while (response := self.fuser.hear()).HasField("wants_footage"):
+            for part in self.query.footage(response.wants_footage):
+                self.fuser.say(FuseRequest(footage=part))
+        return Ruling(list(map(read_copy, response.ruling.complete)), list(map(read_copy, response.ruling.ongoing)))

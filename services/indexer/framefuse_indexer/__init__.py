@@ -1,0 +1,1 @@
+"""The indexer service: one shard of the index of frames."""

@@ -1,0 +1,1 @@
+"""The lens service: one shard of the index of lenses."""

@@ -1,0 +1,1 @@
+"""The one server factory, and the processes that run it."""

@@ -1,0 +1,1 @@
+"""Between the engine's values and the messages of protos/. Servers and clients share this."""

@@ -110,6 +110,11 @@ def drawn(model: segment.Segment, times: int, random: np.random.Generator) -> se
 
 def measure(plain_place: str, padded_place: Path, queries: list[str], found: Path) -> str:
     started = time.perf_counter()
+    for path in padded_place.glob("files/*/segments/*"):  # Into the page cache, if they are not there.
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+    reading, started = time.perf_counter() - started, time.perf_counter()
     catalogs = {"padded": Catalog(padded_place), "plain": Catalog(plain_place)}
     catalogs["padded"].detect(queries[0]).close()  # This maps the index, and checks it against its checksums.
     opening, cpu = time.perf_counter() - started, dict.fromkeys(catalogs, 0.0)
@@ -123,7 +128,7 @@ def measure(plain_place: str, padded_place: Path, queries: list[str], found: Pat
         found.with_suffix(f".{name}.jsonl").write_text("".join(lines[name]))
     size, peak = catalogs["padded"].statistics(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     return (
-        f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: opens in {opening:.2f} s, "
+        f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: read in {reading:.2f} s, then opens in {opening:.2f} s, "
         f"CPU {cpu['padded']:.1f} s against {cpu['plain']:.1f} s ({cpu['padded'] / cpu['plain']:.2f}), "
         f"peak {peak:.0f} MB"
     )

@@ -6,6 +6,7 @@ import sys
 import footage
 import pytest
 import servers
+import web
 from hypothesis import HealthCheck, settings
 
 from framefuse import Catalog
@@ -98,6 +99,12 @@ def s3():
     with servers.S3() as server, pytest.MonkeyPatch.context() as patch:
         for name, value in server.variables.items():
             patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    with web.Site(tmp_path_factory.mktemp("site")) as server:
         yield server
 
 

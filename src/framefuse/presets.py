@@ -107,7 +107,7 @@ FRAME_FUSION = Preset(
             "longest_list": _UNBOUNDED,
         },
     ),
-    fuser=Choice("viterbi", {"gap": 3, "least_nodes": 6, "least_score": 0.0, "passes_growing": False, **_ONLY_SHOTS}),
+    fuser=Choice("viterbi", {"gap": 3, "least_nodes": 6, "least_score": 2.3, "passes_growing": False, **_ONLY_SHOTS}),
     verifier=Choice("paths"),
 )
 
@@ -121,7 +121,7 @@ GRADE_MATCH = Preset(
         "viterbi",
         {"gap": 3, "least_nodes": 2, "least_score": 0.0, "passes_growing": False, **_ONLY_SHOTS, "slack": 10.0},
     ),
-    verifier=Choice("paths", {"by_shots": False, "needs_correlation": False, "least_mean": 0.0, "shortest_copy": 0.5}),
+    verifier=Choice("paths", {"by_shots": False, "needs_correlation": False, "shortest_copy": 0.5}),
 )
 
 COMBINED = replace(

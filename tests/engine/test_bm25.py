@@ -62,7 +62,7 @@ def test_a_signature_that_differs_lowers_the_frequency_and_then_ends_the_match()
     assert scores(PLAIN, DOCUMENTS, [1, 2, 3], signature=0xFFFF) == {}
 
 
-def test_the_papers_preset_counts_true_frequencies_and_normalises_by_the_query_itself():
+def test_the_papers_preset_counts_true_frequencies_and_normalises_from_the_first_left_out_to_the_query_itself():
     index, documents = FRAME_FUSION.create("index"), [[1, 1, 3], *DOCUMENTS[1:]]
     short, long = 2 * (0.25 + 0.75 * 3 / 4), 2 * (0.25 + 0.75 * 5 / 4)
     own = 2 * IN_TWO * 2 * 3 / (2 + short) + IN_ONE * 3 / (1 + short)

@@ -36,7 +36,9 @@ class ExtractRequest(_message.Message):
         PURPOSE_UNSPECIFIED: ExtractRequest._Purpose.ValueType  # 0
         """Refused."""
         PURPOSE_QUERY: ExtractRequest._Purpose.ValueType  # 1
-        """To search for it. The caller sends `read` until no moment comes, with `footage` at will, and then `conclude`."""
+        """To search for it. After `opened`, the caller sends `read` until no moment comes, with `footage` at will,
+        and then `conclude`.
+        """
         PURPOSE_LIVE: ExtractRequest._Purpose.ValueType  # 2
         """As PURPOSE_QUERY, for a live stream."""
         PURPOSE_REFERENCE: ExtractRequest._Purpose.ValueType  # 3
@@ -50,7 +52,9 @@ class ExtractRequest(_message.Message):
     PURPOSE_UNSPECIFIED: ExtractRequest.Purpose.ValueType  # 0
     """Refused."""
     PURPOSE_QUERY: ExtractRequest.Purpose.ValueType  # 1
-    """To search for it. The caller sends `read` until no moment comes, with `footage` at will, and then `conclude`."""
+    """To search for it. After `opened`, the caller sends `read` until no moment comes, with `footage` at will,
+    and then `conclude`.
+    """
     PURPOSE_LIVE: ExtractRequest.Purpose.ValueType  # 2
     """As PURPOSE_QUERY, for a live stream."""
     PURPOSE_REFERENCE: ExtractRequest.Purpose.ValueType  # 3
@@ -275,6 +279,7 @@ class ExtractResponse(_message.Message):
     PART_FIELD_NUMBER: _builtins.int
     DESCRIBED_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
+    OPENED_FIELD_NUMBER: _builtins.int
     accepted: _builtins.str
     """The call has a place. This is the name of the settings in use."""
     wants_bytes: _builtins.bool
@@ -283,6 +288,8 @@ class ExtractResponse(_message.Message):
     """Answers `conclude`: whether the video showed enough to be recognised."""
     progress: _builtins.float
     """Seconds of a reference read so far."""
+    opened: _builtins.bool
+    """A query's header has been read, and the caller may now send `read`."""
     @_builtins.property
     def stretch(self) -> Global___ExtractResponse.Stretch:
         """Answers `read`."""
@@ -310,12 +317,13 @@ class ExtractResponse(_message.Message):
         part: Global___ExtractResponse.Part | None = ...,
         described: Global___ExtractResponse.Described | None = ...,
         progress: _builtins.float = ...,
+        opened: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "has_picture", "part", "described", "progress"]  # noqa: Y015
+    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "has_picture", "part", "described", "progress", "opened"]  # noqa: Y015
     _WhichOneofArgType_turn: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_turn) -> _WhichOneofReturnType_turn | None: ...
 

@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from framefuse_api.v1 import clues_pb2 as framefuse__api_dot_v1_dot_clues__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66ramefuse_api/v1/indexer.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\"b\n\rSearchRequest\x12&\n\x05scope\x18\x01 \x01(\x0b\x32\x17.framefuse_api.v1.Scope\x12)\n\x05views\x18\x02 \x03(\x0b\x32\x1a.framefuse_api.v1.Evidence\"o\n\x0eSearchResponse\x12/\n\nshortlists\x18\x01 \x03(\x0b\x32\x1b.framefuse_api.v1.Shortlist\x12,\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x1a.framefuse_api.v1.Coverage2]\n\x0eIndexerService\x12K\n\x06Search\x12\x1f.framefuse_api.v1.SearchRequest\x1a .framefuse_api.v1.SearchResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66ramefuse_api/v1/indexer.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\"b\n\rSearchRequest\x12&\n\x05scope\x18\x01 \x01(\x0b\x32\x17.framefuse_api.v1.Scope\x12)\n\x05views\x18\x02 \x03(\x0b\x32\x1a.framefuse_api.v1.Evidence\"o\n\x0eSearchResponse\x12/\n\nshortlists\x18\x01 \x03(\x0b\x32\x1b.framefuse_api.v1.Shortlist\x12,\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x1a.framefuse_api.v1.Coverage2]\n\x0eIndexerService\x12K\n\x06Search\x12\x1f.framefuse_api.v1.SearchRequest\x1a .framefuse_api.v1.SearchResponseB\x13Z\x11\x66ramefuse/api;apib\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'framefuse_api.v1.indexer_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'Z\021framefuse/api;api'
   _globals['_SEARCHREQUEST']._serialized_start=82
   _globals['_SEARCHREQUEST']._serialized_end=180
   _globals['_SEARCHRESPONSE']._serialized_start=182

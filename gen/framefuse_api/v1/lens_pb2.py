@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from framefuse_api.v1 import clues_pb2 as framefuse__api_dot_v1_dot_clues__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ramefuse_api/v1/lens.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\"^\n\x0cMatchRequest\x12&\n\x05scope\x18\x01 \x01(\x0b\x32\x17.framefuse_api.v1.Scope\x12&\n\x06lenses\x18\x02 \x03(\x0b\x32\x16.framefuse_api.v1.Lens\"n\n\rMatchResponse\x12/\n\nshortlists\x18\x01 \x03(\x0b\x32\x1b.framefuse_api.v1.Shortlist\x12,\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x1a.framefuse_api.v1.Coverage2W\n\x0bLensService\x12H\n\x05Match\x12\x1e.framefuse_api.v1.MatchRequest\x1a\x1f.framefuse_api.v1.MatchResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ramefuse_api/v1/lens.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\"^\n\x0cMatchRequest\x12&\n\x05scope\x18\x01 \x01(\x0b\x32\x17.framefuse_api.v1.Scope\x12&\n\x06lenses\x18\x02 \x03(\x0b\x32\x16.framefuse_api.v1.Lens\"n\n\rMatchResponse\x12/\n\nshortlists\x18\x01 \x03(\x0b\x32\x1b.framefuse_api.v1.Shortlist\x12,\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x1a.framefuse_api.v1.Coverage2W\n\x0bLensService\x12H\n\x05Match\x12\x1e.framefuse_api.v1.MatchRequest\x1a\x1f.framefuse_api.v1.MatchResponseB\x13Z\x11\x66ramefuse/api;apib\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'framefuse_api.v1.lens_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'Z\021framefuse/api;api'
   _globals['_MATCHREQUEST']._serialized_start=79
   _globals['_MATCHREQUEST']._serialized_end=173
   _globals['_MATCHRESPONSE']._serialized_start=175

@@ -73,6 +73,7 @@ class ExtractorService(rpc.ExtractorServiceServicer):
         else:
             is_live = start.purpose == ExtractRequest.PURPOSE_LIVE
             with self._stages.examine(source, edition, lambda *_: talk.check(), is_live=is_live) as query:
+                talk.say(ExtractResponse(opened=True))
                 self._answer(talk, query)
 
     def _describe(self, talk: Talk, source: Source, edition: Edition) -> None:

@@ -63,6 +63,7 @@ class RemoteStages:
             _extracting(self.calls, source, purpose, question.edition.name) as extractor,
             Dialogue[FuseRequest, FuseResponse](self.calls, "fuser", _fuse, start) as fuser,
         ):
+            extractor.hear()  # That it has opened the video.
             query = _Query(extractor, progress)
             yield query, _Judge(fuser, query)
 

@@ -10,6 +10,7 @@ from framefuse.arrays import Doubles, Integers, kernel
 from framefuse.clues import Candidate, Candidates, Path, no_candidates
 
 _KEPT_NODES = 8  # Of a path, so that memory does not grow with a copy's length.
+_MOST_SHOTS = 1 << 16  # More only cost time.
 
 # A state is the partial best path that ends in one candidate. Kernels are slow to take records, so it is a row.
 _NUMBER, _SCORE, _BEFORE, _LENGTH, _QUERY_START, _REFERENCE_START, _REFERENCE_END = range(7)
@@ -133,15 +134,19 @@ def _extend(
 ) -> None:
     """Equations 17 to 20, for the nodes from `start` on. Only they have an emission now (equation 14)."""
     # Only a node of the same reference, and of a shot next to its own, can come before a node.
-    keys = np.empty(start - oldest, np.int32)
+    keys = np.empty(start - oldest, np.int64)
     for n in range(oldest, start):
-        keys[n - oldest] = nodes[n]["reference"] * 7919 + nodes[n]["shot"]
+        keys[n - oldest] = nodes[n]["reference"] * _MOST_SHOTS + nodes[n]["shot"]
+    order = np.argsort(keys, kind="mergesort")
+    keys = keys[order]
     for new in range(start, stop):
         node, best, carried = nodes[new], -1, 0.0
-        lowest = np.int32(node["reference"] * 7919 + node["shot"] - 1)
-        for old in range(oldest, start):
-            is_near = np.uint32(keys[old - oldest] - lowest) < 3
-            if is_near and states[old, _SCORE] > carried and nodes[old]["reference"] == node["reference"]:
+        key = node["reference"] * _MOST_SHOTS + node["shot"]
+        for near in range(np.searchsorted(keys, key - 1), len(keys)):
+            old = oldest + order[near]
+            if keys[near] > key + 1:
+                break
+            if states[old, _SCORE] > carried and nodes[old]["reference"] == node["reference"]:
                 score = states[old, _SCORE] * transition(nodes, old, new, rules)
                 if score > carried:
                     best, carried = old, score

@@ -40,7 +40,7 @@ class InvertedIndex:
     crowded_list: int = 150
     """From this length on, a list asks for ever closer signatures, so that its chance matches stay few."""
     checks_geometry: bool = True
-    """If not, a candidate has no placement, and its score is a share of what the query would give itself."""
+    """If not, a candidate has no placement, and its score is BM25's, normalised."""
     unit: float = 4.0
     """The BM25 score that counts as 1 after the check of geometry, about that of one good match."""
 
@@ -63,7 +63,13 @@ class InvertedIndex:
 
     def conclude(self, shortlists: Sequence[Shortlist]) -> Candidates:
         candidates = joined([each.candidates for each in shortlists])
-        if len(shortlists) > 1:
+        if not self.checks_geometry:
+            # The paper does not say how it normalises. Here the best that is left out is 0, and the query itself is 1.
+            floor = _best([each.ranks for each in shortlists], self.top + 1).min()
+            candidates = candidates[candidates["rank"] > floor]
+            own = candidates["rank"] / candidates["score"]
+            candidates["score"] = (candidates["rank"] - floor) / np.maximum(own - floor, candidates["rank"] - floor)
+        elif len(shortlists) > 1:
             candidates = candidates[candidates["rank"] >= _best([each.ranks for each in shortlists], self.top).min()]
         if len(candidates) < 2:
             return candidates
@@ -118,7 +124,9 @@ class Shard:
 
     def search(self, question: Evidence) -> Shortlist:
         rankings = self.rank(question)
-        best = _best([ranking.scores for ranking in rankings], self._settings.top)
+        best = _best(
+            [ranking.scores for ranking in rankings], self._settings.top + (not self._settings.checks_geometry)
+        )
         cut, candidates = best.min(), []
         for (part, numbers), ranking in zip(self._segments, rankings, strict=True):
             if len(top := np.flatnonzero(ranking.scores >= cut)):
@@ -185,7 +193,7 @@ class Shard:
         return found
 
     def _own_score(self, evidence: Evidence) -> float:
-        """What the query would score as a document. The paper does not say how it normalises."""
+        """What the query would score as a document."""
         k, b, statistics = self._settings.k, self._settings.b, self._statistics
         stems, counts = np.unique(evidence.words.stems, return_counts=True)
         saturation = k * (1 - b + b * counts.sum() / statistics.mean_length)

@@ -21,8 +21,6 @@ _HELD_SECONDS = 30.0  # In which a longer path to the same clip may still end.
 class PathVerifier:
     needs_correlation: bool = True
     """Equation 21 must be positive."""
-    least_mean: float = 0.06
-    """Of a path's score for each node. The paper has no such threshold, which 0 gives."""
     by_shots: bool = True
     """A copy spans whole shots of the reference. If not, it spans its nodes."""
     shortest_copy: float = 1.5
@@ -84,7 +82,7 @@ class PathVerification:
 
     def _survives(self, path: Path) -> bool:
         is_in_order = path.correlation > 0 or not self._settings.needs_correlation
-        return path.has_ended and is_in_order and path.score >= self._settings.least_mean * path.length
+        return path.has_ended and is_in_order
 
     def _located(self, path: Path) -> _Found | None:
         last = path.nodes[-1]

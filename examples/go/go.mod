@@ -1,0 +1,3 @@
+module framefuse
+
+go 1.19

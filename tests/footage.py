@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from framefuse.catalog import compaction
+from framefuse.catalog import compaction, notes
 from framefuse.demo import editing
 from framefuse.demo.editing import RATE
 
@@ -130,3 +130,8 @@ def add_as_settled(catalog, paths, monkeypatch):
     store = catalog.store
     for segment in compaction._survey(store, store.edition().name, False):
         compaction._merge(store, store.edition().name, [segment])
+
+
+def keep_from_compacting(catalog, seconds=3600):
+    """Holds the lease, without which no gateway merges segments."""
+    assert notes.claim(catalog.store.database, "housekeeping", b"test", seconds)

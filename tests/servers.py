@@ -25,7 +25,7 @@ IS_ROOT = os.geteuid() == 0
 TOOLS = Path("/opt/framefuse-test-tools") if IS_ROOT else Path(__file__).parent.parent / ".tools"
 BUCKET = "test"
 PACKAGES = ["postgresql=17", "seaweedfs=4.18", "mediamtx=1.17", "grpcurl", "nodejs=22"]
-PACKAGES += ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kubernetes-helm=4"]
+PACKAGES += ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kubernetes-helm=4", "docker-compose"]
 DEBIAN = ["golang-go", "golang-google-grpc-dev", "golang-github-golang-protobuf-1-5-dev", "protoc-gen-go"]
 DEBIAN += ["protoc-gen-go-grpc", "prometheus"]
 EXAMPLES = Path(__file__).parent.parent / "examples"

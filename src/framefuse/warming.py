@@ -1,7 +1,8 @@
-"""Loads an edition's kernels, or compiles them, by finding a drawn clip in itself. No caller then waits for that."""
+"""Finds a drawn clip in an edit of itself: to check an installation, and to load or compile the kernels."""
 
 import tempfile
 import threading
+import uuid
 from pathlib import Path
 
 import cv2
@@ -12,33 +13,41 @@ from framefuse.catalog.places import Place
 from framefuse.catalog.store import Edition, Store
 from framefuse.demo.editing import write
 from framefuse.library import Catalog
+from framefuse.results import Copy
 
 _lock = threading.Lock()
 _warm: set[str] = set()
 
 
 def warm_up(edition: Edition) -> None:
+    """Once for each process and edition, so that no caller waits for it."""
     with _lock:
-        if edition.name in _warm:
-            return
-        with tempfile.TemporaryDirectory(prefix="framefuse-") as folder:
-            Store.create(Place.parse(folder), edition).database.close()
-            with Catalog(folder) as catalog:
-                catalog.add(write(Path(folder, "reference.mp4"), [_frame(n) for n in range(60)]))
-                list(
-                    catalog.detect(
-                        write(Path(folder, "query.mp4"), [_frame(n * 5 // 4)[4:-4, ::-1] for n in range(44)])
-                    )
-                )
-        _warm.add(edition.name)
+        if edition.name not in _warm:
+            with tempfile.TemporaryDirectory(prefix="framefuse-") as folder:
+                Store.create(Place.parse(folder), edition).database.close()
+                with Catalog(folder) as catalog:
+                    round_trip(catalog, seconds=2)
+            _warm.add(edition.name)
+
+
+def round_trip(catalog: Catalog, seconds: int) -> list[Copy]:
+    """The reference has a collection of its own, and is removed again."""
+    name, frames = f"selftest-{uuid.uuid4().hex}", [_frame(number) for number in range(25 * seconds)]
+    with tempfile.TemporaryDirectory(prefix="framefuse-") as folder:
+        catalog.add(write(Path(folder, "reference.mp4"), frames), name, collection=name)
+        try:
+            query = write(Path(folder, "query.mp4"), [frame[4:-4, 8:] for frame in frames[5:]])
+            return list(catalog.detect(query, collections=[name]))
+        finally:
+            catalog.remove(name)
 
 
 def _frame(number: int) -> Pixels:
-    """A backdrop, and something that crosses it."""
-    blotches = np.random.default_rng(0).integers(256, size=(2, 12, 20, 3), dtype=np.uint8)
+    """A backdrop that changes every two seconds, and something that crosses it."""
+    blotches = np.random.default_rng(number // 50).integers(256, size=(2, 14, 24, 3), dtype=np.uint8)
     backdrop, thing = (
-        np.asarray(cv2.resize(each, (192, 108), interpolation=cv2.INTER_CUBIC), np.uint8) for each in blotches
+        np.asarray(cv2.resize(each, (256, 144), interpolation=cv2.INTER_CUBIC), np.uint8) for each in blotches
     )
-    top, left = 30 + round(20 * np.sin(number / 6)), 2 * number
-    backdrop[top : top + 40, left : left + 50] = thing[:40, :50]
+    top, left = 40 + round(30 * np.sin(number / 6)), 3 * (number % 50)
+    backdrop[top : top + 50, left : left + 60] = thing[:50, :60]
     return backdrop

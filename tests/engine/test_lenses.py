@@ -26,7 +26,7 @@ def lenses_of(clip, **settings):
 
 def test_a_lens_ends_at_a_cut_and_at_its_cap():
     lenses = lenses_of(footage.scene(1, 2) + footage.scene(2, 4))
-    assert [(lens.start, lens.end) for lens in lenses] == pytest.approx([(0, 2), (2, 5), (5, 6)])
+    assert [(lens.start, lens.end) for lens in lenses] == [(0, 2), (2, 5), (5, 6)]
 
 
 def test_a_pan_gives_steps_of_one_kind_and_a_short_trajectory_is_dropped():

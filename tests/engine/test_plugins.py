@@ -10,7 +10,7 @@ import pytest
 from framefuse import Catalog, Limits, UsageError, Verdict, plugins, presets, trained
 from framefuse.extracting import Extraction
 from framefuse.indexes import Indexes, questions
-from framefuse.packing import pack, unpack
+from framefuse.packing import pack, part_of, unpack
 from framefuse.presets import DEFAULT, GRADE_MATCH, Preset
 from framefuse.video.reader import open_video
 
@@ -51,8 +51,9 @@ def test_it_finds_a_copy_and_nothing_else(name, scenes, video, tmp_path):
         assert not catalog.add(video(footage.black(3)), "blank").reference.can_match
         for number, path in enumerate(scenes[:4]):
             catalog.add(path, str(number))
-        copies = catalog.detect(video(footage.scene(310, 3) + footage.scene(301, 4)))
-        assert footage.spans(copies) == [footage.near("1", 3, 7, 0, 4, frames=20)]
+        (copy,) = footage.spans(catalog.detect(video(footage.scene(310, 3) + footage.scene(301, 4))))
+        assert copy[:1] + copy[2:] == footage.near("1", 7, 0, 4, frames=20)
+        assert copy[1] < 3.8  # Among so few keyframes, each list of Wei's holds them all, and a path starts early.
         for query, verdict in ((scenes[4], Verdict.NO_MATCH), (video(footage.black(3)), Verdict.TOO_LITTLE_PICTURE)):
             detection = catalog.detect(query)
             assert (list(detection), detection.verdict) == ([], verdict)
@@ -86,7 +87,7 @@ def test_a_vocabulary_is_small_and_closed_under_the_poses_of_its_features(name, 
     host = HOSTS[f"vocabulary-{name}"]
     vocabularies, features = host.create("vocabulary"), host.create("features")
     assert len(vocabularies.shipped()) < 5_000_000
-    arrays = {key.removeprefix("vocabulary."): each for key, each in trained.gather(host, None).items()}
+    arrays = part_of(trained.gather(host, None), "vocabulary")
     vocabulary, descriptors = vocabularies.load(arrays), features.extract(pixels, 200).descriptors
     upright = vocabulary.quantise(descriptors, 1)
     assert 100 < len(np.unique(upright.stems)) <= upright.stems.max() < vocabulary.stems

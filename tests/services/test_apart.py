@@ -12,7 +12,6 @@ from servers import wait_for
 
 import framefuse
 from framefuse import Catalog, Verdict
-from framefuse.catalog import notes
 from framefuse_api.v1 import clues_pb2, extractor_pb2, extractor_pb2_grpc, indexer_pb2, indexer_pb2_grpc
 from framefuse_client import Client, JobState
 
@@ -42,8 +41,7 @@ def divided(originals, shorts, postgres, s3):
     with Catalog(place) as catalog, pytest.MonkeyPatch.context() as patch:
         catalog.create("combined")
         footage.add_as_settled(catalog, [originals / "bikes.mp4", originals / "bunny.mp4", *shorts], patch)
-        # The gateway would merge them.
-        assert notes.claim(catalog.store.database, "housekeeping", b"test", 3600)
+        footage.keep_from_compacting(catalog)
         yield catalog, place
 
 
@@ -178,8 +176,7 @@ def test_a_job_survives_a_killed_gateway_which_then_compacts(cluster, divided, s
     wait_for(lambda: "/killed.mp4" in site.asked)
     cluster["gateway"].kill()
     gate.set()
-    store = divided[0].store
-    notes.claim(store.database, "housekeeping", b"test", 0)
+    footage.keep_from_compacting(divided[0], 0)
     cluster["gateway"].start()
     with Client(cluster["gateway"].address) as client:
         wait_for(lambda: client.job(job.id).state is JobState.SUCCEEDED)

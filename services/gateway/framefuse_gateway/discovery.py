@@ -18,6 +18,8 @@ class Discovery(Protocol):
     def shards(self, role: str) -> Shards:
         """At least one. A role that has no shards has all its replicas in the first."""
 
+    def close(self) -> None: ...
+
 
 class FixedDiscovery:
     """The addresses in the settings."""
@@ -34,3 +36,6 @@ class FixedDiscovery:
 
     def shards(self, role: str) -> Shards:
         return self._shards.get(role) or [[]]
+
+    def close(self) -> None:
+        """It watches nothing."""

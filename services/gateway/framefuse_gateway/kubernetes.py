@@ -32,8 +32,8 @@ class KubernetesDiscovery:
             raise UsageError("--discovery kubernetes needs --selector")
         try:
             if os.environ.get("KUBECONFIG") or not _NAMESPACE.exists():
-                config.load_kube_config()
-                self._namespace = config.list_kube_config_contexts()[1]["context"].get("namespace", "default")
+                config.load_kube_config(path := os.environ.get("KUBECONFIG"))
+                self._namespace = config.list_kube_config_contexts(path)[1]["context"].get("namespace", "default")
             else:
                 config.load_incluster_config()
                 self._namespace = _NAMESPACE.read_text().strip()
@@ -41,14 +41,18 @@ class KubernetesDiscovery:
             raise UsageError(f"there is no way to the Kubernetes API: {error}") from error
         self._selector, self._api = settings.selector, client.DiscoveryV1Api()
         self._shards: dict[str, Shards] = {}
+        self._is_closed = False
         threading.Thread(target=self._follow, daemon=True).start()
 
     def shards(self, role: str) -> Shards:
         return self._shards.get(role) or [[]]
 
+    def close(self) -> None:
+        self._is_closed = True
+
     def _follow(self) -> None:
         pause = 0.0
-        while True:
+        while not self._is_closed:
             try:
                 self._list_and_watch()
                 pause = 0.0

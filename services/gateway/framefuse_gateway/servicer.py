@@ -86,6 +86,7 @@ class GatewayService(rpc.GatewayServiceServicer):
 
     def close(self) -> None:
         """Its jobs go to another gateway once its lease has run out."""
+        self._discovery.close()
 
     def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
         response = pb.DetectResponse()

@@ -33,6 +33,7 @@ class Guard(grpc.ServerInterceptor):
         # A query's search must not be starved by the queries that wait for it, so each service has its own places.
         self._places = {name.split("/")[1]: threading.Semaphore(capacity) for name in rights}
         metrics.CAPACITY.set(capacity * len(self._places))
+        metrics.ERRORS.labels("INTERNAL")
         for name in rights:  # A rate needs a series that was there before its first error.
             for code in ("OK", "UNAVAILABLE", "RESOURCE_EXHAUSTED", "INTERNAL"):
                 metrics.CALLS.labels(name.rpartition("/")[2], code)

@@ -35,7 +35,7 @@ class Place:
             url = sa.make_url(text)
         except (sa.exc.ArgumentError, ValueError):
             raise UsageError("the catalog's PostgreSQL URL is malformed") from None
-        files = url.normalized_query.get("files", (None,))[-1]
+        files = url.normalized_query.get("files", (os.environ.get("FRAMEFUSE_FILES"),))[-1]
         if files and not files.startswith(("s3://", "/")):
             raise UsageError(f"files= takes s3://BUCKET/PREFIX or an absolute path, not {files!r}")
         database = url.difference_update_query(["files"]).set(drivername="postgresql+psycopg")

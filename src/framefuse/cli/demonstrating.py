@@ -1,4 +1,4 @@
-"""`framefuse demo`"""
+"""`framefuse demo` and `framefuse selftest`"""
 
 import contextlib
 import tempfile
@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 
 from framefuse.batch.inputs import expand
+from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import detecting, options, output
 from framefuse.cli.options import option
+from framefuse.errors import FramefuseError
 from framefuse.limits import Limits
 
 
@@ -27,3 +29,14 @@ def demo(keep: Path | None, jobs: int) -> None:
         stack.enter_context(contextlib.chdir(folder))
         failed, _ = detecting.detect_against(expand(["uploads"]), expand(["originals"]), "table", jobs, Limits())
     raise SystemExit(int(failed))
+
+
+@click.command()
+@options.target
+def selftest(target: Target) -> None:
+    """Add a drawn clip, find it in an edit of itself, and remove it again."""
+    from framefuse.warming import round_trip
+
+    if not (copies := round_trip(open_target(target, Limits()), seconds=6)):
+        raise FramefuseError("the clip was added, but not found")
+    output.write(f"found the clip from {output.clock(copies[0].query_start)} to {output.clock(copies[-1].query_end)}")

@@ -51,6 +51,7 @@ class _Program(click.Group):
         extending.train,
         extending.list_plugins,
         demonstrating.demo,
+        demonstrating.selftest,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

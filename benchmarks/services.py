@@ -28,12 +28,13 @@ import servers
 
 from framefuse import BusyError, Catalog, CatalogError, InputError, LiveCopy, Phase, UnavailableError, Watched
 from framefuse.batch.inputs import expand
+from framefuse.names import absolute_place
 from framefuse_client import Client
 
 
 @contextmanager
 def five(place, *settings, workers=1):
-    roles = servers.apart(place, *settings, lens=True, workers=workers)
+    roles = servers.apart(absolute_place(place), *settings, lens=True, workers=workers)
     with servers.running(*roles.values()), Client(roles["gateway"].address) as client:
         yield roles, client
 

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from framefuse.clues import Candidates, Moment
 from framefuse.presets import Preset
+from framefuse.remembered import RememberedFootage
 from framefuse.results import Outcome, Ruling, Verdict
 from framefuse.stages import Footage, Fuser, References, Verifier
 
@@ -74,6 +75,7 @@ class LocalJudge:
     def __init__(self, preset: Preset, query: Footage, references: References) -> None:
         fuser: Fuser = preset.create("fuser")
         verifier: Verifier = preset.create("verifier")
+        query = query if query.is_live else RememberedFootage(query)
         self._fusion, self._verification, self._query = fuser.start(), verifier.start(query, references), query
 
     def push(self, moments: Sequence[tuple[float, Candidates]]) -> Ruling:

@@ -1,7 +1,8 @@
 # For promtool. In each case all is well for 30 minutes, and then it is not.
 rule_files: [rules.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'framefuse_frame_seconds_count{namespace="ff",release="demo",stage="fuser"}'
         values: 0+100x70
       - series: 'framefuse_frames_over_budget_total{namespace="ff",release="demo",stage="fuser"}'
@@ -16,7 +17,8 @@ tests:
             exp_annotations:
               summary: The fuser takes more than 40 ms for over a quarter of its frames.
               runbook_url: docs/runbook.md#framefuseoverrealtimebudget
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'framefuse_live_lag_seconds{namespace="ff",release="demo"}'
         values: 2+0x30 11+5x10
     alert_rule_test:
@@ -29,7 +31,8 @@ tests:
             exp_annotations:
               summary: A live stream is examined more than 10 s late.
               runbook_url: docs/runbook.md#framefuselivelag
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'framefuse_ready_replicas{namespace="ff",release="demo",role="indexer"}'
         values: 1+0x30 0+0x10
     alert_rule_test:
@@ -42,7 +45,8 @@ tests:
             exp_annotations:
               summary: A shard of the indexer has no replica that is ready, so queries fail.
               runbook_url: docs/runbook.md#framefuseshardmissing
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'framefuse_index_age_seconds{namespace="ff",release="demo",kind="indexer"}'
         values: 0+0x30 61+60x10
     alert_rule_test:
@@ -55,7 +59,8 @@ tests:
             exp_annotations:
               summary: The indexer cannot follow the catalog.
               runbook_url: docs/runbook.md#framefuseindexstale
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'framefuse_calls_total{namespace="ff",release="demo",component="gateway",method="Detect",code="OK"}'
         values: 0+100x60
       - series: 'framefuse_calls_total{namespace="ff",release="demo",component="gateway",method="Detect",code="INVALID_ARGUMENT"}'

@@ -96,7 +96,9 @@ class _Tracker:
     def _looks(self) -> Iterator[Picture]:
         scope, time = self._scope, self._time
         if self._direction < 0:
-            yield from reversed(scope.query.glances(scope.start, time))
+            while time > scope.start:  # A little at a time, since the copy may have begun just now.
+                yield from reversed(scope.query.glances(max(scope.start, time - 2), time))
+                time -= 2
             return
         time += _INSTANT
         while time < scope.end:  # A little at a time, since this reads ahead.

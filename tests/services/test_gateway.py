@@ -189,6 +189,8 @@ def test_logs_are_json_with_the_request_id_and_no_secret(server, stub, site):
             <= {each.get("method") for each in server.logs() if each.get("request_id") == "mine-1"}
         )
     )
+    assert failure_of(stub.Detect, pb.DetectRequest(url=f"{site.url}/hush/a.mp4"))[0] == "PERMISSION_DENIED"
+    wait_for(lambda: f"{site.url}/... is under none" in (server.folder / "log").read_text())
     text = (server.folder / "log").read_text()
     assert "hush" not in text
     assert len(server.logs()) == len(text.splitlines())

@@ -24,6 +24,10 @@ _TRIES = 3  # For a replica that is busy: a new connection may reach another of 
 _FOR_EVER = 1e7  # Seconds. gRPC gives a call with no deadline a longer one.
 
 
+class BrokenOffError(UnavailableError):
+    """A service had taken a stream on, and then went away. The stream itself may be the cause."""
+
+
 class Calls:
     """They share the caller's deadline, request id and trace, and end when it leaves.
 
@@ -116,9 +120,12 @@ class Dialogue(AbstractContextManager["Dialogue[Request, Response]"], Generic[Re
         self._outbox.put(request)
 
     def hear(self) -> Response:
-        with calling(self._name):
-            if (response := next(self._responses, None)) is None:
-                raise UnavailableError(f"{self._name} ended its stream out of turn")
+        try:
+            with calling(self._name):
+                if (response := next(self._responses, None)) is None:
+                    raise UnavailableError(f"{self._name} ended its stream out of turn")
+        except UnavailableError as error:
+            raise BrokenOffError(str(error)) from None
         return response
 
     def end(self) -> None:

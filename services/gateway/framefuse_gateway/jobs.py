@@ -20,6 +20,7 @@ from framefuse.catalog.store import Store
 from framefuse.errors import CatalogError, FramefuseError, UnavailableError, UnknownJobError, UsageError
 from framefuse_api.v1.gateway_pb2 import Job
 from framefuse_gateway import paging
+from framefuse_gateway.calls import BrokenOffError
 from framefuse_server import metrics
 from framefuse_server.guard import expected
 from framefuse_server.logs import REQUEST_ID
@@ -141,25 +142,28 @@ class Jobs:
         """It waits out services that are away or busy, and then starts again from the first frame."""
         REQUEST_ID.set(job_id)
         stop = self._running[job_id] = threading.Event()
-        failing_since, pause = None, 1.0
+        failing_since, pause, breaks = None, 0.5, 0
         try:
-            while True:
+            while not stop.is_set():
                 job = Job(state=Job.STATE_SUCCEEDED)
                 try:
                     self._examine(url, collections, scope, job, stop)
                 except Exception as failure:
+                    if stop.is_set():
+                        break
                     error, failing_since = expected(failure), failing_since or time.monotonic()
+                    breaks += isinstance(error, BrokenOffError)  # A video that crashes decoders is not tried for long.
                     may_pass = isinstance(error, UnavailableError) or type(error) is CatalogError
-                    if may_pass and time.monotonic() < failing_since + _RETRY_SECONDS and not stop.wait(pause):
-                        pause = min(2 * pause, 60)
+                    if may_pass and breaks < _MOST_DEATHS and time.monotonic() < failing_since + _RETRY_SECONDS:
+                        stop.wait(pause := min(2 * pause, 60))
                         continue
-                    if stop.is_set():  # It was cancelled, or is another gateway's now: DBOS must record nothing.
-                        raise _Disowned from None
                     _fail(job, error)
                 logging.getLogger("framefuse").info("job", extra={"facts": {"reason": job.error.reason or "OK"}})
                 return job
+            raise _Disowned  # It was cancelled, or is another gateway's now.
         finally:
-            del self._running[job_id]
+            if self._running.get(job_id) is stop:
+                del self._running[job_id]
 
 
 class _Disowned(BaseException):

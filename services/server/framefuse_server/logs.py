@@ -2,10 +2,14 @@
 
 import json
 import logging
+import re
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
 REQUEST_ID: ContextVar[str] = ContextVar("request_id", default="")
+
+# Only the host of a URL is logged: a signature or a stream's key can be anywhere in the rest.
+_URL = re.compile(r"(\w+://)(?:[^/\s]*@)?([^/?#\s]*)\S*")
 
 
 class _Json(logging.Formatter):
@@ -24,7 +28,10 @@ class _Json(logging.Formatter):
             "traceback": record.exc_info and self.formatException(record.exc_info),
             **getattr(record, "facts", {}),
         }
-        return json.dumps({key: value for key, value in entry.items() if value not in ("", None)})
+        told = {key: value for key, value in entry.items() if value not in ("", None)}
+        return json.dumps(
+            {key: _URL.sub(r"\1\2/...", each) if isinstance(each, str) else each for key, each in told.items()}
+        )
 
 
 def start(role: str) -> None:

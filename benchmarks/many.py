@@ -27,7 +27,7 @@ def main(clip: str, place: str, count: int) -> None:
         for first in range(0, count, tenth):
             wall, cpu = time.perf_counter(), time.process_time()
             for number in range(first, first + tenth):
-                catalog.add(clip, f"{number * 7919 % count:08}")
+                catalog.add(clip, f"{number * 7919 % count:08}", check=False)
             wall, cpu = (1e3 * each / tenth for each in (time.perf_counter() - wall, time.process_time() - cpu))
             print(f"up to {first + tenth}: {wall:.1f} ms each, {cpu:.1f} ms of CPU", flush=True)
 

@@ -23,7 +23,7 @@ from framefuse.pipeline import LocalJudge
 from framefuse.video.reader import open_video
 
 PRESET = presets.FRAME_FUSION
-FOOTAGE = SimpleNamespace(is_live=False, end_of=lambda time: time + 0.04)
+FOOTAGE = SimpleNamespace(is_live=False, has_pictures=True, end_of=lambda time: time + 0.04)
 VARIANTS = [f"index.top={top},fuser.gap={gap}" for gap in (1, 2, 3) for top in (1, 10, 100, 200)]
 
 

@@ -16,10 +16,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import click
-import numpy as np
 
 from framefuse import Catalog, presets
-from framefuse.catalog.records import Records
 from framefuse.evaluation import files, scoring
 
 VARIANTS = {
@@ -51,8 +49,6 @@ def catalog_under(place: str, changes: str) -> Catalog:
 @click.argument("exam", type=click.Path(path_type=Path))
 @click.option("--every", default=1, help="Take only every so manyth query.")
 def main(place: str, exam: Path, every: int) -> None:
-    record_of = Records.record_of  # The verifier of paths asks only where a reference ends.
-    Records.record_of = lambda *arguments: {**record_of(*arguments), "bounds": np.array([0, 1e9])}
     truth = files.read_truth(exam / "truth.json")[::every]
     catalogs = {name: catalog_under(place, changes) for name, changes in VARIANTS.items()}
     results, seconds, references = defaultdict(dict), defaultdict(dict), files.references_of(truth)
@@ -68,11 +64,15 @@ def main(place: str, exam: Path, every: int) -> None:
         row = scoring.score(truth, results[name], seconds[name])[scoring.ALL]
         cost = sum(seconds[name].values()) / sum(seconds["all parts"].values())
         print(
-            f"| {name} | {row.copies - row.misses} of {row.copies} | {row.false_alarms} | {row.query_iou:.3f} | {cost:.2f} |"
+            name,
+            f"{row.copies - row.misses} of {row.copies}",
+            row.false_alarms,
+            f"{row.query_iou:.3f}",
+            f"{cost:.2f}",
+            sep=" | ",
         )
-    print(
-        f"with all parts, {1e3 * sum(seconds['all parts'].values()) / sum(each.seconds for each in truth):.1f} ms for a second"
-    )
+    whole = sum(seconds["all parts"].values()) / sum(each.seconds for each in truth)
+    print(f"with all parts, {1e3 * whole:.1f} ms for a second")
 
 
 if __name__ == "__main__":

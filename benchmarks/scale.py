@@ -51,7 +51,7 @@ def disguised(path: str, seed: int) -> Iterator[Pixels]:
 def add_real(place: Path, seed: int, path: str) -> None:
     video = write(place.parent / f"distractor-{seed}.mp4", disguised(path, seed), options={"preset": "ultrafast"})
     with Catalog(place) as catalog:
-        catalog.add(video, collection=COLLECTION)
+        catalog.add(video, collection=COLLECTION, check=False)
     video.unlink()
 
 
@@ -128,7 +128,8 @@ def measure(plain_place: str, padded_place: Path, queries: list[str], found: Pat
         found.with_suffix(f".{name}.jsonl").write_text("".join(lines[name]))
     size, peak = catalogs["padded"].statistics(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     return (
-        f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: read in {reading:.2f} s, then opens in {opening:.2f} s, "
+        f"{size.hours:.0f} h, {size.index_bytes / 1e6:.0f} MB in {size.segments} segments: "
+        f"read in {reading:.2f} s, then opens in {opening:.2f} s, "
         f"CPU {cpu['padded']:.1f} s against {cpu['plain']:.1f} s ({cpu['padded'] / cpu['plain']:.2f}), "
         f"peak {peak:.0f} MB"
     )

@@ -4,7 +4,7 @@ python benchmarks/services.py cpu CATALOG QUERY...         CPU against the embed
 python benchmarks/services.py live CATALOG VIDEO START     how soon a copy that starts at START is announced
 python benchmarks/services.py streams CATALOG VIDEO        many streams at once, and their lag
 python benchmarks/services.py memory CATALOG VIDEO         one query of many hours, at full speed
-python benchmarks/services.py kills CATALOG QUERY OTHER    services are killed under load, while OTHER is added and removed
+python benchmarks/services.py kills CATALOG QUERY OTHER    kills under load, while OTHER is added and removed
 python benchmarks/services.py overload CATALOG QUERY       throughput at up to three times the capacity
 """
 
@@ -231,9 +231,8 @@ def overload(place, query, capacity, seconds):
                 stop.set()
                 for each in calls:
                     each.result()
-            print(
-                f"{callers} callers: {ends['done'] / (time.monotonic() - started):.2f} a second, {ends['refused']} refused"
-            )
+            rate = ends["done"] / (time.monotonic() - started)
+            print(f"{callers} callers: {rate:.2f} a second, {ends['refused']} refused")
 
 
 if __name__ == "__main__":

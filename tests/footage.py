@@ -126,7 +126,7 @@ def add_as_settled(catalog, paths, monkeypatch):
     monkeypatch.setattr(compaction, "LARGEST", 0)
     monkeypatch.setattr(compaction, "SETTLED", 0)
     for number, path in enumerate(paths):
-        catalog.add(path, f"{number}-{path.name}")
+        catalog.add(path, f"{number}-{path.name}", check=False)
     store = catalog.store
     for segment in compaction._survey(store, store.edition().name, False):
         compaction._merge(store, store.edition().name, [segment])

@@ -27,7 +27,7 @@ BUCKET = "test"
 PACKAGES = ["postgresql=17", "seaweedfs=4.18", "mediamtx=1.17", "grpcurl", "nodejs=22"]
 PACKAGES += ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kubernetes-helm=4", "docker-compose"]
 DEBIAN = ["golang-go", "golang-google-grpc-dev", "golang-github-golang-protobuf-1-5-dev", "protoc-gen-go"]
-DEBIAN += ["protoc-gen-go-grpc", "prometheus"]
+DEBIAN += ["protoc-gen-go-grpc", "prometheus", "chromium", "fonts-dejavu-core"]
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 

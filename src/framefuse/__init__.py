@@ -24,7 +24,24 @@ from framefuse.errors import (
     UsageError,
 )
 from framefuse.limits import Limits
-from framefuse.results import Added, Change, Copy, Gap, LiveCopy, Outcome, Phase, Reference, Region, Verdict, Watched
+from framefuse.results import (
+    Action,
+    Added,
+    Change,
+    Copy,
+    Coverage,
+    Entry,
+    Gap,
+    LiveCopy,
+    Outcome,
+    Phase,
+    Reference,
+    Region,
+    Rule,
+    Verdict,
+    Waiver,
+    Watched,
+)
 
 if TYPE_CHECKING:
     from framefuse.library import Catalog
@@ -39,6 +56,7 @@ else:
 
 __all__ = [
     "AccessError",
+    "Action",
     "Added",
     "AuthenticationError",
     "BusyError",
@@ -47,9 +65,11 @@ __all__ = [
     "Change",
     "ConflictError",
     "Copy",
+    "Coverage",
     "DamagedError",
     "DeadlineError",
     "Detection",
+    "Entry",
     "FramefuseError",
     "Gap",
     "InputError",
@@ -62,11 +82,13 @@ __all__ = [
     "Phase",
     "Reference",
     "Region",
+    "Rule",
     "SourceNotAllowedError",
     "UnavailableError",
     "UnknownJobError",
     "UnknownReferenceError",
     "UsageError",
     "Verdict",
+    "Waiver",
     "Watched",
 ]

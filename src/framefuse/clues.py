@@ -117,6 +117,8 @@ class Candidate(NamedTuple):
     rank: float
     """The score by which it came onto a shortlist."""
     score: float
+    middle: float
+    """The part of the score that comes from the middle of the reference's picture, where no logo or banner is."""
     placement: Doubles
     """The 3x3 map from the reference's picture to the query's, at `query_time`."""
 

@@ -2,112 +2,169 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from framefuse.arrays import Arrays
-from framefuse.clues import Lens, Moment, Trajectories
+from framefuse.clues import Description, Lens, Moment, Trajectories
 from framefuse.indexes import FRAMES, LENSES, Indexes
 from framefuse.packing import grouped, part_of
 from framefuse.presets import Preset
-from framefuse.stages import Extractor, FeatureExtractor, Tracker, Verifier
-from framefuse.video.picture import Picture
+from framefuse.stages import Extractor, FeatureExtractor, Recorder, Tracker, Verifier
+from framefuse.video.picture import Picture, is_blank
 from framefuse.video.reader import Video
 
+STRETCH, _LIVE_STRETCH = 2.0, 0.55
+"""Seconds of video that pass through the stages at a time. A remote stage costs mostly by the call."""
+
 _FEWEST_POINTS = 8  # In a picture that shows something.
-# Seconds of video that pass through the stages at a time. A remote stage costs mostly by the call.
-_STRETCH, _LIVE_STRETCH = 2.0, 0.55
+_BLANK_STEP, _SHORTEST_BLANK = 0.2, 1.0  # Seconds.
+
+
+@dataclass(frozen=True)
+class Account:
+    """What the extractor and the tracker saw in a reference."""
+
+    description: Description
+    lenses: Sequence[Lens]
+    blank: Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Digested:
-    """All that a catalog keeps of a reference's video."""
+    """All that a catalog keeps of a reference's video, and the spans in which that shows nothing."""
 
     segment: Arrays
     record: Arrays
     can_match: bool
+    blank: Sequence[tuple[float, float]]
 
 
 class Extraction:
     def __init__(self, preset: Preset, trained: Arrays) -> None:
         self._indexes = Indexes(preset).by_kind
-        self._features: FeatureExtractor = preset.create("features")
-        self._extractor: Extractor | None = preset.create("extractor")
-        self._tracker: Tracker | None = preset.create("tracker")
+        self.features: FeatureExtractor = preset.create("features")
+        self.extractor: Extractor | None = preset.create("extractor")
+        self.tracker: Tracker | None = preset.create("tracker")
         self._verifier: Verifier = preset.create("verifier")
         self.shortest_copy: float = self._verifier.shortest_copy
-        if self._extractor:
-            self._vocabulary = preset.create("vocabulary").load(part_of(trained, "vocabulary"))
-        if self._tracker:
+        self.stems, self.lens_shape = 0, (0, 0)
+        if self.extractor:
+            self.vocabulary = preset.create("vocabulary").load(part_of(trained, "vocabulary"))
+            self.stems = self.vocabulary.stems
+        if self.tracker:
             self._motion_words = preset.create("motion_words").load(part_of(trained, "motion_words"))
+            self.lens_shape = (self._motion_words.words, self.features.permutations.shape[1])
+
+    def recorder(self) -> Recorder:
+        return self._verifier.record()
+
+    def looker(self, *, sees_every_frame: bool) -> "Looker":
+        return Looker(self, sees_every_frame)
 
     def digest(self, video: Video) -> Digested:
-        recorder, followed = self._verifier.record(), list[Trajectories]()
-        tracking = self._tracker.start(self._features, is_query=False) if self._tracker else None
+        recorder = self.recorder()
 
-        def frames() -> Iterator[Picture]:
+        def recorded() -> Iterator[Picture]:
             for picture in video.every_frame():
                 recorder.push(picture)
+                yield picture
+
+        account = self.account(recorded(), lambda: video.seconds)
+        video.check_whole()
+        return self.digested(account, recorder.finish(video.seconds), video.seconds)
+
+    def account(self, pictures: Iterable[Picture], seconds: Callable[[], float]) -> Account:
+        """Takes every frame. `seconds` is asked at the end."""
+        tracking = self.tracker.start(self.features, is_query=False) if self.tracker else None
+        followed, blanks = list[Trajectories](), _Blanks()
+
+        def frames() -> Iterator[Picture]:
+            for picture in pictures:
+                blanks.push(picture)
                 followed.extend(tracking.push(picture) if tracking else ())
                 yield picture
 
-        segment, has_picture = {}, False
-        if self._extractor:
-            description = self._extractor.describe(frames(), self._features, self._vocabulary)
-            segment[FRAMES] = self._indexes[FRAMES].build(description, self._vocabulary)
-            has_picture = bool(description.keyframes)
+        description = Description(1.0, [])
+        if self.extractor:
+            description = self.extractor.describe(frames(), self.features, self.vocabulary)
         else:
             deque(frames(), maxlen=0)
-        video.check_whole()
-        if tracking:
-            lenses = [self._lens(each, 1) for each in (*followed, *tracking.finish(video.seconds)) if len(each.places)]
-            segment[LENSES] = self._indexes[LENSES].build(lenses, self._motion_words)
-            has_picture = has_picture or bool(lenses)
-        can_match = has_picture and video.seconds >= self.shortest_copy
-        return Digested(grouped(segment), recorder.finish(video.seconds), can_match)
+        followed.extend(tracking.finish(seconds()) if tracking else ())
+        return Account(
+            description, [self.lens(each, 1) for each in followed if len(each.places)], blanks.finish(seconds())
+        )
+
+    def digested(self, account: Account, record: Arrays, seconds: float) -> Digested:
+        segment = {}
+        if self.extractor:
+            segment[FRAMES] = self._indexes[FRAMES].build(account.description, self.vocabulary)
+        if self.tracker:
+            segment[LENSES] = self._indexes[LENSES].build(account.lenses, self._motion_words)
+        can_match = bool(account.description.keyframes or account.lenses) and seconds >= self.shortest_copy
+        return Digested(grouped(segment), record, can_match, account.blank)
 
     def moments(self, video: Video) -> Iterator[Moment]:
-        examine = self._extractor.examiner(self._features, self._vocabulary) if self._extractor else None
-        interval = self._extractor.look_seconds if self._extractor else math.inf
-        tracking = self._tracker.start(self._features, is_query=True) if self._tracker else None
-        poses, next_look = len(self._features.permutations), -math.inf
-        for picture in video.looks(0 if tracking else interval):
-            lenses = [self._lens(each, poses) for each in tracking.push(picture)] if tracking else []
-            if examine and (not tracking or picture.time >= next_look):
-                next_look = picture.time + interval
-                yield Moment(picture.time, examine(picture), lenses)
-            elif lenses:
-                yield Moment(picture.time, (), lenses)
-        if tracking and (last := tracking.finish(video.seconds)):
-            yield Moment(last[-1].middle, (), [self._lens(each, poses) for each in last])
+        looker = self.looker(sees_every_frame=self.tracker is not None)
+        for picture in video.looks(0 if self.tracker else looker.interval):
+            if moment := looker.push(picture):
+                yield moment
+        if moment := looker.finish(video.seconds):
+            yield moment
 
-    def _lens(self, trajectories: Trajectories, poses: int) -> Lens:
+    def lens(self, trajectories: Trajectories, poses: int) -> Lens:
         labels, frequencies = self._motion_words.weigh(trajectories.histograms, poses)
-        return Lens(trajectories, labels, frequencies, self._features.permutations[: len(labels)])
+        return Lens(trajectories, labels, frequencies, self.features.permutations[: len(labels)])
+
+
+class Looker:
+    """Turns a query's pictures into moments. If it is given every frame, it chooses its looks itself."""
+
+    def __init__(self, extraction: Extraction, sees_every_frame: bool) -> None:
+        extractor, tracker, features = extraction.extractor, extraction.tracker, extraction.features
+        self.interval = extractor.look_seconds if extractor else math.inf
+        self._examine = extractor.examiner(features, extraction.vocabulary) if extractor else None
+        self._tracking = tracker.start(features, is_query=True) if tracker else None
+        self._extraction, self._poses = extraction, len(features.permutations)
+        self._pause, self._next_look = self.interval if sees_every_frame else -math.inf, -math.inf
+
+    def push(self, picture: Picture) -> Moment | None:
+        lenses = self._lenses(self._tracking.push(picture) if self._tracking else ())
+        if self._examine and picture.time >= self._next_look:
+            self._next_look = picture.time + self._pause
+            return Moment(picture.time, self._examine(picture), lenses)
+        return Moment(picture.time, (), lenses) if lenses else None
+
+    def finish(self, seconds: float) -> Moment | None:
+        last = self._tracking.finish(seconds) if self._tracking else ()
+        return Moment(last[-1].middle, (), self._lenses(last)) if last else None
+
+    def _lenses(self, ended: Sequence[Trajectories]) -> list[Lens]:
+        return [self._extraction.lens(each, self._poses) for each in ended]
 
 
 class LocalQuery:
     def __init__(self, extraction: Extraction, video: Video) -> None:
         self.footage = video
-        self._moments, self._shortest = extraction.moments(video), extraction.shortest_copy
-        self._frames: _Texture = _Texture()
-        self._lenses: _Texture = _Texture()
-        self._until = 0.0
+        self._moments = extraction.moments(video)
+        self._shortest: float = extraction.shortest_copy
+        self._texture, self._until = Texture(), 0.0
 
     @property
     def seconds(self) -> float:
         return self.footage.seconds
 
+    @property
+    def digest(self) -> str:
+        return self.footage.digest
+
     def read(self) -> list[Moment]:
         moments = []
         for moment in self._moments:
             moments.append(moment)
-            if moment.views:
-                self._frames.push(moment.time, max(len(view.points) for view in moment.views))
-            for lens in moment.lenses:
-                self._lenses.push(lens.trajectories.start, len(lens.trajectories.places))
+            self._texture.push(moment)
             if moment.time >= self._until:
-                self._until = moment.time + (_LIVE_STRETCH if self.footage.is_live else _STRETCH)
+                self._until = moment.time + (_LIVE_STRETCH if self.footage.is_live else STRETCH)
                 break
         return moments
 
@@ -116,19 +173,43 @@ class LocalQuery:
 
     def conclude(self) -> bool:
         self.footage.check_whole()
-        for texture in (self._frames, self._lenses):
-            texture.push(self.footage.seconds, 0)
-        return max(self._frames.seconds, self._lenses.seconds) >= self._shortest
+        return self._texture.seconds(self.seconds) >= self._shortest
 
 
-class _Texture:
+class Texture:
     """Counts the seconds in which a query shows anything that could be recognised."""
 
     def __init__(self) -> None:
-        self.seconds: float = 0.0
+        self._in_frames = self._in_lenses = 0.0
         self._since: float | None = None
 
-    def push(self, time: float, points: int) -> None:
-        if self._since is not None:
-            self.seconds += time - self._since
-        self._since = time if points >= _FEWEST_POINTS else None
+    def push(self, moment: Moment) -> None:
+        if moment.views:
+            self._in_frames += 0 if self._since is None else moment.time - self._since
+            self._since = moment.time if max(len(view.points) for view in moment.views) >= _FEWEST_POINTS else None
+        spans = (lens.trajectories for lens in moment.lenses)
+        self._in_lenses += sum(each.end - each.start for each in spans if len(each.places) >= _FEWEST_POINTS)
+
+    def seconds(self, end: float) -> float:
+        return max(self._in_frames + (0 if self._since is None else end - self._since), self._in_lenses)
+
+
+class _Blanks:
+    def __init__(self) -> None:
+        self._spans: list[tuple[float, float]] = []
+        self._since: float | None = None
+        self._next = 0.0
+
+    def push(self, picture: Picture) -> None:
+        if picture.time >= self._next - 1e-3:
+            self._next = picture.time + _BLANK_STEP
+            if not is_blank(picture.pixels):
+                self.finish(picture.time)
+            elif self._since is None:
+                self._since = picture.time
+
+    def finish(self, time: float) -> list[tuple[float, float]]:
+        if self._since is not None and time - self._since >= _SHORTEST_BLANK - 1e-3:
+            self._spans.append((round(self._since, 3), round(time, 3)))
+        self._since = None
+        return self._spans

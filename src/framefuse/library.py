@@ -3,25 +3,32 @@
 import copy
 import logging
 import os
+import re
 import threading
-from collections.abc import Collection, Generator, Iterator, Mapping
-from contextlib import suppress
-from typing import Self
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace as replaced
+from typing import BinaryIO, Self
 
 from framefuse import live, names, pipeline, presets
-from framefuse.catalog import compaction, editions, maintenance, references
+from framefuse.catalog import compaction, editions, journal, maintenance, references, terms
+from framefuse.catalog.journal import Actor
 from framefuse.catalog.places import Place
-from framefuse.catalog.records import check_scope, searchable
+from framefuse.catalog.records import Records, check_scope, searchable
 from framefuse.catalog.references import Registration
 from framefuse.catalog.store import Edition, Store, state_of
+from framefuse.claims import Claims
 from framefuse.detection import Detection
-from framefuse.errors import CatalogError, InputError, NoCatalogError, UnknownReferenceError, UsageError
+from framefuse.errors import CatalogError, FramefuseError, InputError, NoCatalogError, UnknownReferenceError, UsageError
 from framefuse.limits import Limits
-from framefuse.local import LocalStages, Question, Stages
+from framefuse.local import LocalStages, Question, Stages, Wanted
 from framefuse.names import LARGEST_PAGE, Source
 from framefuse.presets import Preset
-from framefuse.results import Added, LiveEvent, Outcome, Reference, Ruling
+from framefuse.results import Added, Entry, LiveEvent, Outcome, Reference, Rule, Ruling
+from framefuse.video.picture import resize, size_for
 from framefuse.video.reader import Progress
+from framefuse.video.replay import replayable
+from framefuse.video.stills import AREA, jpeg, stills
 
 _log = logging.getLogger("framefuse")
 
@@ -37,8 +44,8 @@ class Catalog:
         self._limits = limits or Limits()
         self._opened: Store | None = None
         self._chosen_stages: Stages | None = None
-        self._scope: frozenset[str] = frozenset()
-        self._tidies = True
+        self._actor = Actor(names.user())
+        self._is_local = True
         self._lock = threading.Lock()
 
     def create(self, preset: Preset | str | None = None, vocabulary: bytes | None = None) -> None:
@@ -67,39 +74,121 @@ class Catalog:
         collection: str = names.DEFAULT_COLLECTION,
         labels: Mapping[str, str] | None = None,
         replace: bool = False,
+        check: bool = True,
         progress: Progress | None = None,
     ) -> Added:
-        """Registers a video, by default under its file name. Once this returns, the reference is durable."""
+        """Registers a video, by default under its file name. Once this returns, the reference is durable.
+
+        With `check`, it then reads the video again, to say where that shows other references.
+        """
         registration = Registration(
             names.checked("an id", names.default_id(source) if id is None else id),
             names.to_record(source),
             names.checked("a collection", collection),
             names.checked_labels(labels or {}),
             replace,
-            self._scope,
+            self._actor,
         )
-        check_scope([registration.collection], self._scope)
+        check_scope([registration.collection], self._actor.scope)
         self.create()
         if not replace and (known := self._known(registration.id)):
             if self._stages.digest_of(source, progress) != known.digest:
                 raise references.conflict(registration.id)
             return references.add_again(self.store, registration)
-        added = references.add(self.store, registration, self._stages.describe(source, self.store.edition(), progress))
-        self._tidy()
-        return added
+        with replayable(source, self._limits) if check else nullcontext((source, None)) as (first, again):
+            contents = self._stages.describe(first, self.store.edition(), progress)
+            added = references.add(self.store, registration, contents)
+            self._tidy()
+            try:
+                return replaced(added, overlaps=tuple(self.overlaps(again(), registration.id))) if again else added
+            except FramefuseError as error:
+                return replaced(added, check_error=str(error))
 
     def detect(
-        self, source: Source, *, collections: Collection[str] = (), progress: Progress | None = None
+        self,
+        source: Source,
+        *,
+        collections: Collection[str] = (),
+        uploader: str | None = None,
+        waived: bool = False,
+        progress: Progress | None = None,
     ) -> Detection:
-        """Looks for the references of some collections, or of all, in a video."""
-        return Detection(self._rulings(source, collections, progress, is_live=False))
+        """Looks for the references of some collections, or of all. With `waived`, copies that do not count come too."""
+        claims = Claims(self.store, uploader, shows_waived=waived, is_live=False)
+        return Detection(claims.apply(self._rulings(source, collections, progress)))
 
-    def watch(self, url: str, *, collections: Collection[str] = ()) -> Generator[LiveEvent]:
+    def watch(
+        self, url: str, *, collections: Collection[str] = (), uploader: str | None = None, waived: bool = False
+    ) -> Generator[LiveEvent]:
         """Follows an RTSP, RTMP or HLS stream, through any drop, until it is closed or a playlist ends."""
-        return live.watch(lambda: self._rulings(url, collections, None, is_live=True))
+        claims = Claims(self.store, uploader, shows_waived=waived, is_live=True)
+        return live.watch(lambda: claims.apply(self._rulings(url, collections, None, is_live=True)))
+
+    def overlaps(self, source: Source, id: str) -> Detection:
+        """Looks for all other references in the video of this one."""
+        with self.store.database.reading() as connection:
+            number = references.number_of(connection, id, self._actor.scope)
+        claims = Claims(self.store, None, shows_waived=False, is_live=False)
+        return Detection(claims.apply(self._rulings(source, (), None, left_out=number)))
+
+    def fingerprint(
+        self, source: Source, out: BinaryIO, *, pictures: bool = False, reference_only: bool = False
+    ) -> None:
+        """Writes a file that this catalog, and any with the same settings, takes in place of the video."""
+        self._stages.fingerprint(source, self.store.edition(), Wanted(pictures, not reference_only), out.write)
+
+    def digest_of(self, source: Source) -> str:
+        """Reads it, and decodes nothing."""
+        return self._stages.digest_of(source, None)
+
+    def pictures(self, id: str, times: Sequence[float]) -> list[bytes]:
+        """A JPEG for each time: from the original if that is a file at hand, else from the catalog, or else none."""
+        reference, edition = self.get(id), self.store.edition()
+        if self._is_local and reference.source and os.path.isfile(reference.source):
+            with suppress(InputError):
+                found, digest = stills(reference.source, self._limits, times)
+                if digest == reference.digest:
+                    return found
+        with self.store.database.reading() as connection:
+            number = references.number_of(connection, reference.id)
+        record, verifier = Records(self.store, edition.name).record_of(number), edition.preset.create("verifier")
+        pictures = verifier.pictures(record, times) if record and hasattr(verifier, "pictures") else ()
+        return [jpeg(resize(each.pixels, *size_for(AREA, each.aspect))) for each in pictures]
+
+    def set_terms(
+        self,
+        id: str,
+        *,
+        excluded: Sequence[tuple[float, float]] | None = None,
+        uploaders: Collection[str] | None = None,
+    ) -> Reference:
+        """Replaces the ranges of which no copy is reported, or the uploaders who may use it. None changes nothing."""
+        chosen = [uploaders] if isinstance(uploaders, str) else uploaders
+        return terms.change(self.store, self._actor, names.printable_bytes(id), excluded, chosen)
+
+    def dismiss(self, digest: str, id: str, *, undo: bool = False) -> None:
+        """Marks a reference as wrongly found in the query that has this digest."""
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise UsageError("a query's digest has 64 hexadecimal digits")
+        terms.set_dismissed(self.store, self._actor, digest, names.printable_bytes(id), dismissed=not undo)
+
+    def policy(self, collection: str) -> list[Rule]:
+        check_scope([collection], self._actor.scope)
+        return terms.policy(self.store, names.checked("a collection", collection))
+
+    def set_policy(self, collection: str, rules: Sequence[Rule]) -> None:
+        """Replaces the collection's rules. The first that fits a coverage decides."""
+        check_scope([collection], self._actor.scope)
+        terms.set_policy(self.store, self._actor, names.checked("a collection", collection), rules)
+
+    def log(self, after: int = 0) -> Iterator[Entry]:
+        """Every change after the one with this number."""
+        while entries := journal.page(self.store, self._actor, LARGEST_PAGE, after):
+            yield from entries
+            after = entries[-1].number
 
     def get(self, id: str) -> Reference:
-        return references.get(self.store, names.printable_bytes(id), self._scope)
+        return references.get(self.store, names.printable_bytes(id), self._actor.scope)
 
     def page(
         self,
@@ -113,7 +202,9 @@ class Catalog:
         if not 0 < size <= LARGEST_PAGE:
             raise UsageError(f"a page holds from 1 to {LARGEST_PAGE} references")
         after, collection = (each and names.checked("a name", each) for each in (after, collection))
-        return references.page(self.store, size, after, collection, names.checked_labels(labels or {}), self._scope)
+        return references.page(
+            self.store, size, after, collection, names.checked_labels(labels or {}), self._actor.scope
+        )
 
     def references(
         self, *, after: str | None = None, collection: str | None = None, labels: Mapping[str, str] | None = None
@@ -125,15 +216,15 @@ class Catalog:
 
     def remove(self, *ids: str) -> None:
         """All of them, or none if one is unknown."""
-        references.remove(self.store, [names.printable_bytes(each) for each in ids], self._scope)
+        references.remove(self.store, [names.printable_bytes(each) for each in ids], self._actor)
         self._tidy()
 
     def disable(self, *ids: str) -> None:
         """Keeps the references, and reports no copy of them."""
-        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._scope, enabled=False)
+        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._actor, enabled=False)
 
     def enable(self, *ids: str) -> None:
-        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._scope, enabled=True)
+        references.set_enabled(self.store, [names.printable_bytes(each) for each in ids], self._actor, enabled=True)
 
     def statistics(self) -> maintenance.Statistics:
         return maintenance.statistics(self.store)
@@ -158,13 +249,10 @@ class Catalog:
         editions.begin(self.store, edition)
         return Rebuild(self, edition.name)
 
-    def served(self, stages: Stages, scope: Collection[str]) -> Self:
-        """This catalog as one caller of a server sees it: only `scope`, if that names any collections.
-
-        Compaction is left to the server.
-        """
+    def served(self, stages: Stages, actor: Actor) -> Self:
+        """This catalog as one caller of a server sees it. It opens no video, and leaves compaction to the server."""
         view = copy.copy(self)
-        view._opened, view._chosen_stages, view._scope, view._tidies = self.store, stages, frozenset(scope), False
+        view._opened, view._chosen_stages, view._actor, view._is_local = self.store, stages, actor, False
         return view
 
     def close(self) -> None:
@@ -194,13 +282,19 @@ class Catalog:
             return self._chosen_stages
 
     def _rulings(
-        self, source: Source, collections: Collection[str], progress: Progress | None, *, is_live: bool
+        self,
+        source: Source,
+        collections: Collection[str],
+        progress: Progress | None,
+        *,
+        is_live: bool = False,
+        left_out: int = 0,
     ) -> Generator[Ruling, None, Outcome]:
         """What is wrong with the catalog or the collections is raised at once, not at the first ruling."""
         chosen, store, stages = [collections] if isinstance(collections, str) else collections, self.store, self._stages
         with store.database.reading() as connection:
-            state, searched = state_of(connection), searchable(connection, chosen, self._scope)
-        question = Question(store.edition(state.edition), state.generation, searched, is_live)
+            state, searched = state_of(connection), searchable(connection, chosen, self._actor.scope)
+        question = Question(store.edition(state.edition), state.generation, searched, is_live, left_out)
         search = stages.searcher(question)
 
         def rulings() -> Generator[Ruling, None, Outcome]:
@@ -211,13 +305,13 @@ class Catalog:
 
     def _known(self, reference_id: str) -> Reference | None:
         with suppress(UnknownReferenceError):
-            return references.get(self.store, reference_id, self._scope)
+            return references.get(self.store, reference_id, self._actor.scope)
         return None
 
     def _tidy(self, edition: str | None = None) -> None:
         """Follows a change that is already durable, so its failure is not that change's."""
         try:
-            if self._tidies:
+            if self._is_local:
                 compaction.compact(self.store, edition or self.store.edition().name)
         except CatalogError as error:
             _log.warning("compaction failed, and the next change tries again: %s", error)

@@ -1,8 +1,8 @@
 """The stages that a catalog needs for reading video, and those stages in this process."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
@@ -11,13 +11,21 @@ from framefuse.catalog.records import Records
 from framefuse.catalog.references import Contents
 from framefuse.catalog.store import Edition, Store
 from framefuse.clues import Candidates, Moment
+from framefuse.errors import DamagedError, InputError
 from framefuse.extracting import Extraction, LocalQuery
+from framefuse.fingerprints import writing
+from framefuse.fingerprints.contents import dialect_of
+from framefuse.fingerprints.reading import Fingerprint
+from framefuse.fingerprints.records import SIGNATURE
 from framefuse.indexes import FRAMES, LENSES
 from framefuse.limits import Limits
 from framefuse.names import Source
 from framefuse.packing import pack, unpack
 from framefuse.pipeline import Judge, LocalJudge, Query, Search
-from framefuse.video.reader import Progress, open_video
+from framefuse.video import watchdog
+from framefuse.video.reader import Progress, Video, open_video
+from framefuse.video.replay import peeked
+from framefuse.video.spool import Spool
 
 _KEPT_READERS = 8
 
@@ -29,6 +37,15 @@ class Question(NamedTuple):
     generation: int
     collections: frozenset[str] = frozenset()
     is_live: bool = False
+    left_out: int = 0
+    """The number of a reference that is not searched."""
+
+
+class Wanted(NamedTuple):
+    """What a fingerprint is to hold."""
+
+    pictures: bool
+    query: bool
 
 
 class Stages(Protocol):
@@ -36,6 +53,8 @@ class Stages(Protocol):
         """Decodes nothing."""
 
     def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents: ...
+
+    def fingerprint(self, source: Source, edition: Edition, wanted: Wanted, out: Callable[[bytes], object]) -> None: ...
 
     def searcher(self, question: Question) -> Search: ...
 
@@ -53,22 +72,27 @@ class LocalStages:
         self._extractions: dict[str, Extraction] = {}
 
     def digest_of(self, source: Source, progress: Progress | None) -> str:
-        with open_video(source, self._limits, progress) as video:
-            video.skim()
-        return video.digest
+        with self._opened(source, self._store.edition(), progress) as opened:
+            opened.skim()
+        return opened.digest
 
     def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
-        extraction = self.extraction(edition)
-        with open_video(source, self._limits, progress) as video:
-            digested = extraction.digest(video)
-        segment, record = pack(digested.segment), pack(digested.record)
-        return Contents(edition.name, segment, record, video.seconds, video.digest, digested.can_match)
+        with self._opened(source, edition, progress) as opened:
+            made = opened.as_reference() if isinstance(opened, Fingerprint) else self.extraction(edition).digest(opened)
+        segment, record = pack(made.segment), pack(made.record)
+        return Contents(edition.name, segment, record, opened.seconds, opened.digest, made.can_match, made.blank)
+
+    def fingerprint(self, source: Source, edition: Edition, wanted: Wanted, out: Callable[[bytes], object]) -> None:
+        with self._opened(source, edition, None) as video:
+            if isinstance(video, Fingerprint):
+                raise InputError("it is a fingerprint already")
+            writing.write(video, self.extraction(edition), _dialect(edition), out, **wanted._asdict())
 
     def searcher(self, question: Question) -> Search:
         return _LocalSearch(self.reader(question.collections, Shard()), question)
 
     @contextmanager
-    def open(self, source: Source, question: Question, progress: Progress | None) -> Iterator[tuple[LocalQuery, Judge]]:
+    def open(self, source: Source, question: Question, progress: Progress | None) -> Iterator[tuple[Query, Judge]]:
         edition = question.edition
         with self.examine(source, edition, progress, is_live=question.is_live) as query:
             yield query, LocalJudge(edition.preset, query.footage, Records(self._store, edition.name))
@@ -76,10 +100,34 @@ class LocalStages:
     @contextmanager
     def examine(
         self, source: Source, edition: Edition, progress: Progress | None, *, is_live: bool
-    ) -> Iterator[LocalQuery]:
+    ) -> Iterator[LocalQuery | Fingerprint]:
         extraction = self.extraction(edition)
-        with open_video(source, self._limits, progress, rough=True, is_live=is_live) as video:
-            yield LocalQuery(extraction, video)
+        if is_live:
+            with open_video(source, self._limits, progress, rough=True, is_live=True) as video:
+                yield LocalQuery(extraction, video)
+        else:
+            with self._opened(source, edition, progress, rough=True) as opened:
+                yield opened if isinstance(opened, Fingerprint) else LocalQuery(extraction, opened)
+
+    @contextmanager
+    def _opened(
+        self, source: Source, edition: Edition, progress: Progress | None, *, rough: bool = False
+    ) -> Iterator[Video | Fingerprint]:
+        """The content decides which it is."""
+        limits = self._limits
+        with ExitStack() as stack:
+            with watchdog.watching(limits.max_stall + 1):
+                start, whole = stack.enter_context(peeked(source, limits, len(SIGNATURE)))
+            if start == SIGNATURE:
+                stack.enter_context(watchdog.watching(limits.max_stall + 1))
+                spool = Spool(whole, limits)  # For its limit on bytes, and its errors.
+                spool.forget()
+                try:
+                    yield Fingerprint(spool.read, self.extraction(edition), _dialect(edition), limits)
+                except DamagedError as error:
+                    raise spool.failure or error from None
+            else:
+                yield stack.enter_context(open_video(whole, limits, progress, rough=rough))
 
     def reader(self, collections: frozenset[str], shard: Shard) -> Reader:
         with self._lock:
@@ -91,14 +139,18 @@ class LocalStages:
         return self._extractions[edition.name]
 
 
+def _dialect(edition: Edition) -> str:
+    return dialect_of(edition.preset, unpack(edition.vocabulary))
+
+
 class _LocalSearch:
     unreachable = ()
 
     def __init__(self, reader: Reader, question: Question) -> None:
-        self._reader, self._edition = reader, question.edition.name
+        self._reader, self._edition, self._left_out = reader, question.edition.name, question.left_out
         self.generation = reader.latest(self._edition, question.generation).generation
 
     def candidates(self, moments: Sequence[Moment]) -> list[Candidates]:
-        snapshot = self._reader.latest(self._edition)
+        snapshot = self._reader.latest(self._edition).without(self._left_out)
         self.generation = snapshot.generation
         return [snapshot.search(moment) for moment in moments]

@@ -1,5 +1,6 @@
 """What sources, references and catalogs are called."""
 
+import getpass
 import os
 import re
 from collections.abc import Mapping
@@ -86,6 +87,13 @@ def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
     if len(labels) > MOST_LABELS:
         raise UsageError(f"a reference has at most {MOST_LABELS} labels")
     return {checked("a label's key", k): checked("a label's value", v, may_be_empty=True) for k, v in labels.items()}
+
+
+def user() -> str:
+    try:
+        return printable_bytes(getpass.getuser())
+    except (KeyError, OSError):  # A container's user often has no name.
+        return f"user {os.getuid()}"
 
 
 def default_place() -> str:

@@ -21,6 +21,10 @@ class Query(Protocol):
     def seconds(self) -> float:
         """How much has been read."""
 
+    @property
+    def digest(self) -> str:
+        """Of its compressed video stream, once it is concluded."""
+
     def read(self) -> Sequence[Moment]:
         """The next few moments. None at the end."""
 
@@ -66,7 +70,7 @@ def detect(query: Query, search: Search, judge: Judge) -> Generator[Ruling, None
         verdict = Verdict.INCOMPLETE if search.unreachable else Verdict.NO_MATCH
     else:
         verdict = Verdict.TOO_LITTLE_PICTURE
-    return Outcome(verdict, round(query.seconds, 3), generation, tuple(sorted(search.unreachable)))
+    return Outcome(verdict, round(query.seconds, 3), generation, tuple(sorted(search.unreachable)), query.digest)
 
 
 class LocalJudge:

@@ -86,6 +86,8 @@ DEFAULT = Preset(
     verifier=Choice("pictures"),
 )
 
+NO_PICTURES = replace(DEFAULT, name="no-pictures", verifier=Choice("geometry"))
+
 _ONLY_SHOTS = {"fastest": _UNBOUNDED, "slack": _UNBOUNDED, "wander": _UNBOUNDED}
 
 FRAME_FUSION = Preset(

@@ -21,7 +21,7 @@ class RememberedFootage:
     is_live = False
 
     def __init__(self, query: Footage) -> None:
-        self._query = query
+        self._query, self.has_pictures = query, query.has_pictures
         self._looks: dict[int, list[Picture]] = {}
         self._frames: deque[tuple[float, float, list[Picture]]] = deque(maxlen=_KEPT_SPANS)
 

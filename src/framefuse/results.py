@@ -1,9 +1,12 @@
 """What the library returns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from framefuse.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,13 @@ class Region:
         return common.area / max(min(self.area, other.area), 1e-9)
 
 
+class Waiver(StrEnum):
+    ALLOWED = "allowed"
+    """The reference names the query's uploader."""
+    DISMISSED = "dismissed"
+    """Someone marked this pair as wrong."""
+
+
 @dataclass(frozen=True)
 class Copy:
     """A stretch of a query that shows a stretch of a reference. Times are a player's seconds."""
@@ -53,6 +63,8 @@ class Copy:
     """The part of the reference's picture that the copy shows."""
     moves: bool
     """The copy's place or size in the query changes while it plays."""
+    waived: Waiver | None = None
+    """Why it does not count. Such a copy comes only to a caller who asks for it."""
 
 
 class Verdict(StrEnum):
@@ -65,6 +77,54 @@ class Verdict(StrEnum):
     """Only for a caller who asked a server for partial results."""
 
 
+class Action(StrEnum):
+    """From the mildest to the hardest."""
+
+    ALLOW = "allow"
+    REVIEW = "review"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """It fits a `Coverage` that has at least all of these values."""
+
+    action: Action
+    seconds: float = 0.0
+    query_share: float = 0.0
+    reference_share: float = 0.0
+    score: float = 0.0
+
+    def __post_init__(self) -> None:
+        shares = (self.query_share, self.reference_share, self.score)
+        if (
+            self.action not in list(Action)
+            or not 0 <= self.seconds < math.inf
+            or not all(0 <= each <= 1 for each in shares)
+        ):
+            raise UsageError("a rule needs an action, seconds from 0 on, and shares and a score from 0 to 1")
+
+    def fits(self, seconds: float, query_share: float, reference_share: float, score: float) -> bool:
+        are_shares_enough = query_share >= self.query_share and reference_share >= self.reference_share
+        return seconds >= self.seconds and are_shares_enough and score >= self.score
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The copies of one reference that count, taken together."""
+
+    reference: str
+    collection: str
+    seconds: float
+    """Of the query."""
+    query_share: float
+    reference_share: float
+    score: float
+    """The best."""
+    action: Action
+    """By the collection's first rule that fits, or else `REVIEW`."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
@@ -74,6 +134,11 @@ class Outcome:
     """Of the catalog, which each change raises. The whole query saw every change up to this one."""
     unreachable: tuple[str, ...] = ()
     """The shards that partial results lack."""
+    digest: str = ""
+    """SHA-256 of the query's compressed video stream, by which a pair is dismissed."""
+    coverage: tuple[Coverage, ...] = ()
+    action: Action = Action.REVIEW
+    """The hardest of the coverage's. With none it is `ALLOW`, unless the query could not be judged in full."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +212,10 @@ class Reference:
     digest: str
     """SHA-256 of its compressed video stream."""
     added_at: datetime
+    excluded: tuple[tuple[float, float], ...] = ()
+    """Ranges of which no copy is reported."""
+    uploaders: tuple[str, ...] = ()
+    """Who may use it."""
 
 
 class Change(StrEnum):
@@ -159,3 +228,23 @@ class Change(StrEnum):
 class Added:
     reference: Reference
     change: Change
+    blank: tuple[tuple[float, float], ...] = ()
+    """The spans in which it has too little picture ever to be found."""
+    overlaps: tuple[Copy, ...] | None = None
+    """Where it shows other references. None if that was not checked."""
+    check_error: str | None = None
+    """Why the check failed. The reference was added all the same."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One change in a catalog's log."""
+
+    number: int
+    time: datetime
+    actor: str
+    """A token's name, or without a server the user's."""
+    action: str
+    collection: str
+    reference: str
+    detail: str

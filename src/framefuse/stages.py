@@ -29,6 +29,10 @@ class Footage(Protocol):
     def is_live(self) -> bool:
         """Whether asking for a coming span means waiting for it."""
 
+    @property
+    def has_pictures(self) -> bool:
+        """A fingerprint may have none."""
+
     def glances(self, start: float, end: float) -> list[Picture]:
         """The looks of a recent or coming span, as small pictures. They cost no more decoding."""
 
@@ -46,7 +50,7 @@ class References(Protocol):
         """None if it has just been removed or disabled."""
 
     def record_of(self, reference: int) -> Arrays | None:
-        """What the verifier stored, or None if it has just been removed."""
+        """What the verifier stored. Empty if it came as a fingerprint with no pictures, and None if it is gone."""
 
 
 class FeatureExtractor(Protocol):
@@ -111,6 +115,9 @@ class Tracker(Protocol):
 
 
 class MotionVocabulary(Protocol):
+    @property
+    def words(self) -> int: ...
+
     def weigh(self, histograms: Floats, poses: int) -> tuple[Integers, Floats]:
         """A `Lens`'s labels and frequencies, for at most the first `poses` poses."""
 

@@ -34,7 +34,7 @@ def round_trip(catalog: Catalog, seconds: int) -> list[Copy]:
     """The reference has a collection of its own, and is removed again."""
     name, frames = f"selftest-{uuid.uuid4().hex}", [_frame(number) for number in range(25 * seconds)]
     with tempfile.TemporaryDirectory(prefix="framefuse-") as folder:
-        catalog.add(write(Path(folder, "reference.mp4"), frames), name, collection=name)
+        catalog.add(write(Path(folder, "reference.mp4"), frames), name, collection=name, check=False)
         try:
             query = write(Path(folder, "query.mp4"), [frame[4:-4, 8:] for frame in frames[5:]])
             return list(catalog.detect(query, collections=[name]))

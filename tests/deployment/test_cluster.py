@@ -136,6 +136,10 @@ def test_no_call_is_lost_while_indexers_come_and_go_and_the_api_server_is_away(r
     def wait_until(condition):
         wait_for(lambda: calls.done() or condition())
 
+    def wait_for_answers(more):
+        count = len(answers) + more
+        wait_until(lambda: len(answers) >= count)
+
     def searches(pod):
         return pod.metric("framefuse_calls_total", method="Search", code="OK")
 
@@ -151,19 +155,19 @@ def test_no_call_is_lost_while_indexers_come_and_go_and_the_api_server_is_away(r
             release.pods["indexer-0"].stop()
             release.pods["indexer-0"] = first
             api.stop()
-            wait_until(lambda count=len(answers): len(answers) > count + 2)
+            wait_for_answers(3)
             api.start()
             namespace.upgrade(*APART)
             namespace.kubectl("delete", "endpointslices", "-l", f"kubernetes.io/service-name={NAME}-indexer-1")
 
             def is_left_alone():
-                before, count = searches(second), len(answers)
-                wait_until(lambda: len(answers) > count + 1)
+                before = searches(second)
+                wait_for_answers(2)
                 return searches(second) == before
 
             wait_until(is_left_alone)
             second.stop()
-            wait_until(lambda count=len(answers): len(answers) > count + 1)
+            wait_for_answers(2)
         finally:
             stop.set()
         calls.result()

@@ -14,7 +14,7 @@ STEP = 0.5
 def candidate(moment, reference=0, time=None, shot=0, score=1.0, x=0.0):
     time = moment * STEP if time is None else time
     placement = np.array([[1, 0, x], [0, 1, 0], [0, 0, 1.0]])
-    return Candidate(*[moment * STEP] * 3, reference, time, time + 1, shot, 0, score, score, placement)
+    return Candidate(*[moment * STEP] * 3, reference, time, time + 1, shot, 0, score, score, score, placement)
 
 
 def fuse(fuser, moments):

@@ -13,11 +13,11 @@ BOUNDS = np.array([0, 10, 20, 30, 40], np.float32)
 
 def spans(*tracks):
     """A track is its first moment and the reference's time at each, or None. Moments are half a second apart."""
-    query = SimpleNamespace(is_live=False, end_of=lambda time: time + 0.5)
+    query = SimpleNamespace(is_live=False, has_pictures=True, end_of=lambda time: time + 0.5)
     judge = LocalJudge(FRAME_FUSION, query, SimpleNamespace(id_of=str, record_of=lambda _: {"bounds": BOUNDS}))
     for moment in range(40):
         times = [time for first, track in tracks for n, time in enumerate(track, first) if n == moment and time]
-        rows = [(*[moment / 2] * 3, 0, time, time + 0.3, time // 10, 0, 1, 1, np.eye(3)) for time in times]
+        rows = [(*[moment / 2] * 3, 0, time, time + 0.3, time // 10, 0, 1, 1, 1, np.eye(3)) for time in times]
         assert not judge.push([(moment / 2, np.array(rows, CANDIDATE))]).complete
     return [(c.query_start, c.query_end, c.reference_start, c.reference_end) for c in judge.finish().complete]
 

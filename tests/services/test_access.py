@@ -66,6 +66,8 @@ def test_a_token_may_do_only_what_it_is_for(client, upload, expected):
         list(client("stranger").detect(upload))
     for refused in (
         client("uploads").page,
+        lambda: client("uploads").pictures("bikes", [0.0]),
+        lambda: client("uploads").dismiss("0" * 64, "bikes"),
         lambda: client("uploads").remove("bikes"),
         lambda: list(client("services").detect(upload)),
     ):
@@ -89,6 +91,12 @@ def test_a_token_sees_only_its_collections_and_its_jobs(client, shorts, upload, 
     for source, replace in ((shorts[1], True), (originals / "bikes.mp4", True), (originals / "bikes.mp4", False)):
         with pytest.raises(framefuse.ConflictError):
             studio.add(source, "bikes", collection="studio", replace=replace)
+    assert [(entry.actor, entry.action, entry.reference) for entry in studio.log()] == [("studio", "add", "0.mp4")]
+    for hidden in (lambda: studio.pictures("bikes", [0.0]), lambda: studio.set_terms("bikes", uploaders=["me"])):
+        with pytest.raises(framefuse.UnknownReferenceError):
+            hidden()
+    assert studio.add(upload, collection="studio").overlaps == ()
+    studio.remove(upload.name)
     job = studio.submit(site.put("/private.mp4", upload))
     assert wait_for(lambda: studio.job(job.id).outcome).verdict is framefuse.Verdict.NO_MATCH
     assert list(client("uploads").jobs()) == []

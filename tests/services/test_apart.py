@@ -98,7 +98,7 @@ def test_an_inner_service_can_be_called_on_its_own(cluster, originals, site):
     with grpc.insecure_channel(cluster["extractor"].address) as channel:
         responses = extractor_pb2_grpc.ExtractorServiceStub(channel).Extract(iter([start, Request(read={})]))
         assert next(responses).accepted
-        assert next(responses).opened
+        assert next(responses).opened.has_pictures
         view = next(responses).stretch.moments[0].views[0]
     with grpc.insecure_channel(cluster["indexer-1-0"].address) as channel:
         search = indexer_pb2_grpc.IndexerServiceStub(channel).Search

@@ -227,6 +227,7 @@ class Candidate(_message.Message):
     RANK_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     PLACEMENT_FIELD_NUMBER: _builtins.int
+    MIDDLE_FIELD_NUMBER: _builtins.int
     query_time: _builtins.float
     """The frame of the query for which the placement holds."""
     query_start: _builtins.float
@@ -247,6 +248,8 @@ class Candidate(_message.Message):
     """The score by which it came onto a shortlist."""
     score: _builtins.float
     """The score after a closer look."""
+    middle: _builtins.float
+    """The part of the score that comes from the middle of the reference's picture, where no logo or banner is."""
     @_builtins.property
     def placement(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The 3x3 map from shares of the reference's picture to shares of the query's, row by row."""
@@ -265,10 +268,11 @@ class Candidate(_message.Message):
         rank: _builtins.float = ...,
         score: _builtins.float = ...,
         placement: _abc.Iterable[_builtins.float] | None = ...,
+        middle: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["placement", b"placement", "pose", b"pose", "query_end", b"query_end", "query_start", b"query_start", "query_time", b"query_time", "rank", b"rank", "reference", b"reference", "reference_time", b"reference_time", "reference_until", b"reference_until", "score", b"score", "shot", b"shot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["middle", b"middle", "placement", b"placement", "pose", b"pose", "query_end", b"query_end", "query_start", b"query_start", "query_time", b"query_time", "rank", b"rank", "reference", b"reference", "reference_time", b"reference_time", "reference_until", b"reference_until", "score", b"score", "shot", b"shot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -315,6 +319,7 @@ class Scope(_message.Message):
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     SHARD_FIELD_NUMBER: _builtins.int
     SHARD_COUNT_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     edition: _builtins.str
     """The name of the settings that the question was made under. Empty means the catalog's present ones."""
     min_generation: _builtins.int
@@ -323,6 +328,8 @@ class Scope(_message.Message):
     """From 0. Any server can answer for any shard, though at first only its own is loaded."""
     shard_count: _builtins.int
     """How many shards the catalog is divided into for this search. 0 means 1."""
+    left_out: _builtins.int
+    """The number of a reference that is not searched, or 0."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty means all."""
@@ -335,10 +342,11 @@ class Scope(_message.Message):
         collections: _abc.Iterable[_builtins.str] | None = ...,
         shard: _builtins.int = ...,
         shard_count: _builtins.int = ...,
+        left_out: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "edition", b"edition", "min_generation", b"min_generation", "shard", b"shard", "shard_count", b"shard_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "edition", b"edition", "left_out", b"left_out", "min_generation", b"min_generation", "shard", b"shard", "shard_count", b"shard_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ramefuse_api/v1/copy.proto\x12\x10\x66ramefuse_api.v1\"B\n\x06Region\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"\xa6\x02\n\x04\x43opy\x12\x11\n\treference\x18\x01 \x01(\t\x12\x13\n\x0bquery_start\x18\x02 \x01(\x01\x12\x11\n\tquery_end\x18\x03 \x01(\x01\x12\x17\n\x0freference_start\x18\x04 \x01(\x01\x12\x15\n\rreference_end\x18\x05 \x01(\x01\x12\r\n\x05score\x18\x06 \x01(\x01\x12\r\n\x05speed\x18\x07 \x01(\x01\x12\x10\n\x08mirrored\x18\x08 \x01(\x08\x12\x10\n\x08rotation\x18\t \x01(\x01\x12.\n\x0cquery_region\x18\n \x01(\x0b\x32\x18.framefuse_api.v1.Region\x12\x32\n\x10reference_region\x18\x0b \x01(\x0b\x32\x18.framefuse_api.v1.Region\x12\r\n\x05moves\x18\x0c \x01(\x08\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ramefuse_api/v1/copy.proto\x12\x10\x66ramefuse_api.v1\"B\n\x06Region\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"\xd0\x02\n\x04\x43opy\x12\x11\n\treference\x18\x01 \x01(\t\x12\x13\n\x0bquery_start\x18\x02 \x01(\x01\x12\x11\n\tquery_end\x18\x03 \x01(\x01\x12\x17\n\x0freference_start\x18\x04 \x01(\x01\x12\x15\n\rreference_end\x18\x05 \x01(\x01\x12\r\n\x05score\x18\x06 \x01(\x01\x12\r\n\x05speed\x18\x07 \x01(\x01\x12\x10\n\x08mirrored\x18\x08 \x01(\x08\x12\x10\n\x08rotation\x18\t \x01(\x01\x12.\n\x0cquery_region\x18\n \x01(\x0b\x32\x18.framefuse_api.v1.Region\x12\x32\n\x10reference_region\x18\x0b \x01(\x0b\x32\x18.framefuse_api.v1.Region\x12\r\n\x05moves\x18\x0c \x01(\x08\x12(\n\x06waived\x18\r \x01(\x0e\x32\x18.framefuse_api.v1.Waiver\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01*J\n\x06Waiver\x12\x16\n\x12WAIVER_UNSPECIFIED\x10\x00\x12\x12\n\x0eWAIVER_ALLOWED\x10\x01\x12\x14\n\x10WAIVER_DISMISSED\x10\x02\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,10 +32,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'framefuse_api.v1.copy_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\021framefuse/api;api'
+  _globals['_WAIVER']._serialized_start=492
+  _globals['_WAIVER']._serialized_end=566
   _globals['_REGION']._serialized_start=49
   _globals['_REGION']._serialized_end=115
   _globals['_COPY']._serialized_start=118
-  _globals['_COPY']._serialized_end=412
-  _globals['_SPAN']._serialized_start=414
-  _globals['_SPAN']._serialized_end=448
+  _globals['_COPY']._serialized_end=454
+  _globals['_SPAN']._serialized_start=456
+  _globals['_SPAN']._serialized_end=490
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -15,6 +16,30 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Waiver:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _WaiverEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Waiver.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    WAIVER_UNSPECIFIED: _Waiver.ValueType  # 0
+    """It counts."""
+    WAIVER_ALLOWED: _Waiver.ValueType  # 1
+    """The reference names the query's uploader."""
+    WAIVER_DISMISSED: _Waiver.ValueType  # 2
+    """Someone marked this pair as wrong."""
+
+class Waiver(_Waiver, metaclass=_WaiverEnumTypeWrapper):
+    """Why a copy does not count."""
+
+WAIVER_UNSPECIFIED: Waiver.ValueType  # 0
+"""It counts."""
+WAIVER_ALLOWED: Waiver.ValueType  # 1
+"""The reference names the query's uploader."""
+WAIVER_DISMISSED: Waiver.ValueType  # 2
+"""Someone marked this pair as wrong."""
+Global___Waiver: _TypeAlias = Waiver  # noqa: Y015
 
 @_typing.final
 class Region(_message.Message):
@@ -68,6 +93,7 @@ class Copy(_message.Message):
     QUERY_REGION_FIELD_NUMBER: _builtins.int
     REFERENCE_REGION_FIELD_NUMBER: _builtins.int
     MOVES_FIELD_NUMBER: _builtins.int
+    WAIVED_FIELD_NUMBER: _builtins.int
     reference: _builtins.str
     """The reference's id."""
     query_start: _builtins.float
@@ -88,6 +114,8 @@ class Copy(_message.Message):
     """Clockwise degrees, above -180 and up to 180."""
     moves: _builtins.bool
     """The copy's place or size changes while it plays."""
+    waived: Global___Waiver.ValueType
+    """Why it does not count, if it does not. Such a copy comes only with `return_waived`."""
     @_builtins.property
     def query_region(self) -> Global___Region:
         """Where the copy shows. If it moves, this is its place in the middle of its span."""
@@ -111,10 +139,11 @@ class Copy(_message.Message):
         query_region: Global___Region | None = ...,
         reference_region: Global___Region | None = ...,
         moves: _builtins.bool = ...,
+        waived: Global___Waiver.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query_region", b"query_region", "reference_region", b"reference_region"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirrored", b"mirrored", "moves", b"moves", "query_end", b"query_end", "query_region", b"query_region", "query_start", b"query_start", "reference", b"reference", "reference_end", b"reference_end", "reference_region", b"reference_region", "reference_start", b"reference_start", "rotation", b"rotation", "score", b"score", "speed", b"speed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirrored", b"mirrored", "moves", b"moves", "query_end", b"query_end", "query_region", b"query_region", "query_start", b"query_start", "reference", b"reference", "reference_end", b"reference_end", "reference_region", b"reference_region", "reference_start", b"reference_start", "rotation", b"rotation", "score", b"score", "speed", b"speed", "waived", b"waived"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -45,6 +45,8 @@ class ExtractRequest(_message.Message):
         """To register it. The extractor sends each `part`, and then `described`."""
         PURPOSE_DIGEST: ExtractRequest._Purpose.ValueType  # 4
         """Only for its digest, in `described`."""
+        PURPOSE_FINGERPRINT: ExtractRequest._Purpose.ValueType  # 5
+        """To make its fingerprint. Each `fingerprint` is answered by `read`, and `described` ends it."""
 
     class Purpose(_Purpose, metaclass=_PurposeEnumTypeWrapper):
         """What the video is read for."""
@@ -61,6 +63,8 @@ class ExtractRequest(_message.Message):
     """To register it. The extractor sends each `part`, and then `described`."""
     PURPOSE_DIGEST: ExtractRequest.Purpose.ValueType  # 4
     """Only for its digest, in `described`."""
+    PURPOSE_FINGERPRINT: ExtractRequest.Purpose.ValueType  # 5
+    """To make its fingerprint. Each `fingerprint` is answered by `read`, and `described` ends it."""
 
     @_typing.final
     class Start(_message.Message):
@@ -71,22 +75,30 @@ class ExtractRequest(_message.Message):
         PURPOSE_FIELD_NUMBER: _builtins.int
         SOURCE_FIELD_NUMBER: _builtins.int
         EDITION_FIELD_NUMBER: _builtins.int
+        PICTURES_FIELD_NUMBER: _builtins.int
+        REFERENCE_ONLY_FIELD_NUMBER: _builtins.int
         purpose: Global___ExtractRequest.Purpose.ValueType
         """What the video is read for."""
         source: _builtins.str
         """A URL or a path that the operator has allowed. Empty for an upload."""
         edition: _builtins.str
         """The name of the settings to use. Empty means the catalog's present ones."""
+        pictures: _builtins.bool
+        """For a fingerprint: keep small pictures."""
+        reference_only: _builtins.bool
+        """For a fingerprint: leave out what only a query needs."""
         def __init__(
             self,
             *,
             purpose: Global___ExtractRequest.Purpose.ValueType = ...,
             source: _builtins.str = ...,
             edition: _builtins.str = ...,
+            pictures: _builtins.bool = ...,
+            reference_only: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["edition", b"edition", "purpose", b"purpose", "source", b"source"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["edition", b"edition", "pictures", b"pictures", "purpose", b"purpose", "reference_only", b"reference_only", "source", b"source"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -126,7 +138,7 @@ class ExtractRequest(_message.Message):
 
     @_builtins.property
     def conclude(self) -> Global___ExtractRequest.Signal:
-        """Asks for `has_picture`. If a part of the video could not be read, the call fails instead."""
+        """Asks for `concluded`. If a part of the video could not be read, the call fails instead."""
 
     def __init__(
         self,
@@ -252,22 +264,72 @@ class ExtractResponse(_message.Message):
         SECONDS_FIELD_NUMBER: _builtins.int
         DIGEST_FIELD_NUMBER: _builtins.int
         CAN_MATCH_FIELD_NUMBER: _builtins.int
+        BLANK_FIELD_NUMBER: _builtins.int
         seconds: _builtins.float
         """Its length."""
         digest: _builtins.str
         """SHA-256 of its compressed video stream, in hexadecimal."""
         can_match: _builtins.bool
         """False if it is too short or too blank ever to be found."""
+        @_builtins.property
+        def blank(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Span]:
+            """Where it has too little picture."""
+
         def __init__(
             self,
             *,
             seconds: _builtins.float = ...,
             digest: _builtins.str = ...,
             can_match: _builtins.bool = ...,
+            blank: _abc.Iterable[_copy_pb2.Span] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["can_match", b"can_match", "digest", b"digest", "seconds", b"seconds"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "can_match", b"can_match", "digest", b"digest", "seconds", b"seconds"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Opened(_message.Message):
+        """A query's header has been read."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        HAS_PICTURES_FIELD_NUMBER: _builtins.int
+        has_pictures: _builtins.bool
+        """A fingerprint may have none."""
+        def __init__(
+            self,
+            *,
+            has_pictures: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["has_pictures", b"has_pictures"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Concluded(_message.Message):
+        """A query was read in full."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        HAS_PICTURE_FIELD_NUMBER: _builtins.int
+        DIGEST_FIELD_NUMBER: _builtins.int
+        has_picture: _builtins.bool
+        """Whether it showed enough to be recognised."""
+        digest: _builtins.str
+        """As in Described."""
+        def __init__(
+            self,
+            *,
+            has_picture: _builtins.bool = ...,
+            digest: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "has_picture", b"has_picture"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -275,21 +337,20 @@ class ExtractResponse(_message.Message):
     WANTS_BYTES_FIELD_NUMBER: _builtins.int
     STRETCH_FIELD_NUMBER: _builtins.int
     FOOTAGE_FIELD_NUMBER: _builtins.int
-    HAS_PICTURE_FIELD_NUMBER: _builtins.int
+    CONCLUDED_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
     DESCRIBED_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     OPENED_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     accepted: _builtins.str
     """The call has a place. This is the name of the settings in use."""
     wants_bytes: _builtins.bool
     """Asks for a `chunk`."""
-    has_picture: _builtins.bool
-    """Answers `conclude`: whether the video showed enough to be recognised."""
     progress: _builtins.float
     """Seconds of a reference read so far."""
-    opened: _builtins.bool
-    """A query's header has been read, and the caller may now send `read`."""
+    fingerprint: _builtins.bytes
+    """The next bytes of a fingerprint."""
     @_builtins.property
     def stretch(self) -> Global___ExtractResponse.Stretch:
         """Answers `read`."""
@@ -299,12 +360,20 @@ class ExtractResponse(_message.Message):
         """Answers `footage`."""
 
     @_builtins.property
+    def concluded(self) -> Global___ExtractResponse.Concluded:
+        """Answers `conclude`."""
+
+    @_builtins.property
     def part(self) -> Global___ExtractResponse.Part:
         """Of a reference."""
 
     @_builtins.property
     def described(self) -> Global___ExtractResponse.Described:
         """Ends a reference."""
+
+    @_builtins.property
+    def opened(self) -> Global___ExtractResponse.Opened:
+        """The caller may now send `read`."""
 
     def __init__(
         self,
@@ -313,17 +382,18 @@ class ExtractResponse(_message.Message):
         wants_bytes: _builtins.bool = ...,
         stretch: Global___ExtractResponse.Stretch | None = ...,
         footage: _clues_pb2.Footage | None = ...,
-        has_picture: _builtins.bool = ...,
+        concluded: Global___ExtractResponse.Concluded | None = ...,
         part: Global___ExtractResponse.Part | None = ...,
         described: Global___ExtractResponse.Described | None = ...,
         progress: _builtins.float = ...,
-        opened: _builtins.bool = ...,
+        opened: Global___ExtractResponse.Opened | None = ...,
+        fingerprint: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "described", b"described", "footage", b"footage", "has_picture", b"has_picture", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "has_picture", "part", "described", "progress", "opened"]  # noqa: Y015
+    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "concluded", "part", "described", "progress", "opened", "fingerprint"]  # noqa: Y015
     _WhichOneofArgType_turn: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_turn) -> _WhichOneofReturnType_turn | None: ...
 

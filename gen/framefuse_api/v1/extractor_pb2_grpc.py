@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ExtractorServiceStub:
-    """Decodes video, and is the only service that does.
+    """Reads videos and fingerprints, and is the only service that does.
     """
 
     def __init__(self, channel):
@@ -43,7 +43,7 @@ class ExtractorServiceStub:
 
 
 class ExtractorServiceServicer:
-    """Decodes video, and is the only service that does.
+    """Reads videos and fingerprints, and is the only service that does.
     """
 
     def Extract(self, request_iterator, context):
@@ -74,7 +74,7 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ExtractorService:
-    """Decodes video, and is the only service that does.
+    """Reads videos and fingerprints, and is the only service that does.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ExtractorServiceStub:
-    """Decodes video, and is the only service that does."""
+    """Reads videos and fingerprints, and is the only service that does."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -43,7 +43,7 @@ class ExtractorServiceStub:
 
 @_typing.type_check_only
 class ExtractorServiceAsyncStub(ExtractorServiceStub):
-    """Decodes video, and is the only service that does."""
+    """Reads videos and fingerprints, and is the only service that does."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Extract: _aio.StreamStreamMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]  # type: ignore[assignment]
@@ -55,7 +55,7 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
     """
 
 class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Decodes video, and is the only service that does."""
+    """Reads videos and fingerprints, and is the only service that does."""
 
     @_abc_1.abstractmethod
     def Extract(

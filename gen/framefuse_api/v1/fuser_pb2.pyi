@@ -34,19 +34,23 @@ class FuseRequest(_message.Message):
 
         EDITION_FIELD_NUMBER: _builtins.int
         IS_LIVE_FIELD_NUMBER: _builtins.int
+        HAS_PICTURES_FIELD_NUMBER: _builtins.int
         edition: _builtins.str
         """The name of the settings to use. Empty means the catalog's present ones."""
         is_live: _builtins.bool
         """Copies are then announced early, and little of the coming footage is waited for."""
+        has_pictures: _builtins.bool
+        """If not, no footage is asked for, and verification rests on geometry."""
         def __init__(
             self,
             *,
             edition: _builtins.str = ...,
             is_live: _builtins.bool = ...,
+            has_pictures: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["edition", b"edition", "is_live", b"is_live"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["edition", b"edition", "has_pictures", b"has_pictures", "is_live", b"is_live"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

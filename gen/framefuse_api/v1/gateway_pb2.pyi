@@ -53,6 +53,80 @@ VERDICT_INCOMPLETE: Verdict.ValueType  # 4
 """No copy was found, but some shards did not answer. Only with `return_partial_success`."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
+class _Action:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Action.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ACTION_UNSPECIFIED: _Action.ValueType  # 0
+    """Never sent."""
+    ACTION_ALLOW: _Action.ValueType  # 1
+    """Let it through."""
+    ACTION_REVIEW: _Action.ValueType  # 2
+    """Show it to a person."""
+    ACTION_BLOCK: _Action.ValueType  # 3
+    """Stop it."""
+
+class Action(_Action, metaclass=_ActionEnumTypeWrapper):
+    """What to do with an upload, from the mildest to the hardest."""
+
+ACTION_UNSPECIFIED: Action.ValueType  # 0
+"""Never sent."""
+ACTION_ALLOW: Action.ValueType  # 1
+"""Let it through."""
+ACTION_REVIEW: Action.ValueType  # 2
+"""Show it to a person."""
+ACTION_BLOCK: Action.ValueType  # 3
+"""Stop it."""
+Global___Action: _TypeAlias = Action  # noqa: Y015
+
+@_typing.final
+class ReferenceCoverage(_message.Message):
+    """The copies of one reference that count, taken together."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    QUERY_SHARE_FIELD_NUMBER: _builtins.int
+    REFERENCE_SHARE_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    reference: _builtins.str
+    """Its id."""
+    collection: _builtins.str
+    """The reference's."""
+    seconds: _builtins.float
+    """Of the query."""
+    query_share: _builtins.float
+    """From 0 to 1."""
+    reference_share: _builtins.float
+    """From 0 to 1."""
+    score: _builtins.float
+    """The best."""
+    action: Global___Action.ValueType
+    """By the collection's first rule that fits, or else ACTION_REVIEW."""
+    def __init__(
+        self,
+        *,
+        reference: _builtins.str = ...,
+        collection: _builtins.str = ...,
+        seconds: _builtins.float = ...,
+        query_share: _builtins.float = ...,
+        reference_share: _builtins.float = ...,
+        score: _builtins.float = ...,
+        action: Global___Action.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "collection", b"collection", "query_share", b"query_share", "reference", b"reference", "reference_share", b"reference_share", "score", b"score", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReferenceCoverage: _TypeAlias = ReferenceCoverage  # noqa: Y015
+
 @_typing.final
 class Outcome(_message.Message):
     """How a query ended."""
@@ -63,15 +137,26 @@ class Outcome(_message.Message):
     SECONDS_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     UNREACHABLE_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
     verdict: Global___Verdict.ValueType
     """The answer."""
     seconds: _builtins.float
     """Of the query that were examined."""
     generation: _builtins.int
     """Of the catalog, which each change raises. The whole query saw every change up to this one."""
+    digest: _builtins.str
+    """SHA-256 of the query's compressed video stream, in hexadecimal, by which a pair is dismissed."""
+    action: Global___Action.ValueType
+    """The hardest of the coverage's. With none it is ACTION_ALLOW, unless the query could not be judged in full."""
     @_builtins.property
     def unreachable(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The shards that did not answer, such as "indexer/2". Only with `return_partial_success`."""
+
+    @_builtins.property
+    def coverage(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReferenceCoverage]:
+        """For each reference that has a copy that counts."""
 
     def __init__(
         self,
@@ -80,10 +165,13 @@ class Outcome(_message.Message):
         seconds: _builtins.float = ...,
         generation: _builtins.int = ...,
         unreachable: _abc.Iterable[_builtins.str] | None = ...,
+        digest: _builtins.str = ...,
+        coverage: _abc.Iterable[Global___ReferenceCoverage] | None = ...,
+        action: Global___Action.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "seconds", b"seconds", "unreachable", b"unreachable", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "coverage", b"coverage", "digest", b"digest", "generation", b"generation", "seconds", b"seconds", "unreachable", b"unreachable", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -99,12 +187,18 @@ class DetectRequest(_message.Message):
     CONTENT_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     RETURN_PARTIAL_SUCCESS_FIELD_NUMBER: _builtins.int
+    UPLOADER_FIELD_NUMBER: _builtins.int
+    RETURN_WAIVED_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """An http(s):// or s3:// URL, or a path on the extractors, under a prefix that the operator has allowed."""
     content: _builtins.bytes
     """The file itself. A message holds at most 16 MiB."""
     return_partial_success: _builtins.bool
     """Answer even if a whole shard is gone, and name it in `unreachable`."""
+    uploader: _builtins.str
+    """Copies of references that name this uploader do not count."""
+    return_waived: _builtins.bool
+    """Return allowed and dismissed copies too, marked as such."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty means all that the token may see."""
@@ -116,10 +210,12 @@ class DetectRequest(_message.Message):
         content: _builtins.bytes = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
         return_partial_success: _builtins.bool = ...,
+        uploader: _builtins.str = ...,
+        return_waived: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "source", b"source", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "content", b"content", "return_partial_success", b"return_partial_success", "source", b"source", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "content", b"content", "return_partial_success", b"return_partial_success", "return_waived", b"return_waived", "source", b"source", "uploader", b"uploader", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["url", "content"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
@@ -227,8 +323,14 @@ class WatchRequest(_message.Message):
 
     URL_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
+    UPLOADER_FIELD_NUMBER: _builtins.int
+    RETURN_WAIVED_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """rtsp(s)://, rtmp(s)://, or the http(s):// URL of an HLS playlist, under a prefix that the operator has allowed."""
+    uploader: _builtins.str
+    """As in a DetectRequest."""
+    return_waived: _builtins.bool
+    """As in a DetectRequest."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty means all that the token may see."""
@@ -238,10 +340,12 @@ class WatchRequest(_message.Message):
         *,
         url: _builtins.str = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
+        uploader: _builtins.str = ...,
+        return_waived: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "return_waived", b"return_waived", "uploader", b"uploader", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -528,10 +632,16 @@ class CreateJobRequest(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    UPLOADER_FIELD_NUMBER: _builtins.int
+    RETURN_WAIVED_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """As in a DetectRequest."""
     request_id: _builtins.str
     """Optional. While the job is kept, a request with the same id and token changes nothing, and gets the same job."""
+    uploader: _builtins.str
+    """As in a DetectRequest."""
+    return_waived: _builtins.bool
+    """As in a DetectRequest."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As in a DetectRequest."""
@@ -542,10 +652,12 @@ class CreateJobRequest(_message.Message):
         url: _builtins.str = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
         request_id: _builtins.str = ...,
+        uploader: _builtins.str = ...,
+        return_waived: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "request_id", b"request_id", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "request_id", b"request_id", "return_waived", b"return_waived", "uploader", b"uploader", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -756,6 +868,8 @@ class Reference(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    UPLOADERS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by whoever added it."""
     seconds: _builtins.float
@@ -778,6 +892,14 @@ class Reference(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was added."""
 
+    @_builtins.property
+    def excluded(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Span]:
+        """Ranges of which no copy is reported."""
+
+    @_builtins.property
+    def uploaders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Who may use it."""
+
     def __init__(
         self,
         *,
@@ -790,10 +912,12 @@ class Reference(_message.Message):
         source: _builtins.str = ...,
         digest: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        excluded: _abc.Iterable[_copy_pb2.Span] | None = ...,
+        uploaders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_match", b"can_match", "collection", b"collection", "create_time", b"create_time", "digest", b"digest", "enabled", b"enabled", "id", b"id", "labels", b"labels", "seconds", b"seconds", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_match", b"can_match", "collection", b"collection", "create_time", b"create_time", "digest", b"digest", "enabled", b"enabled", "excluded", b"excluded", "id", b"id", "labels", b"labels", "seconds", b"seconds", "source", b"source", "uploaders", b"uploaders"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -832,6 +956,7 @@ class AddReferenceRequest(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    SKIP_CHECK_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """As in a DetectRequest."""
     content: _builtins.bytes
@@ -844,6 +969,8 @@ class AddReferenceRequest(_message.Message):
     """Let the video take an id that another has. Without this, that fails as ALREADY_EXISTS."""
     request_id: _builtins.str
     """Optional. For a day, a request with the same id and token changes nothing, and gets the first answer."""
+    skip_check: _builtins.bool
+    """Do not look where it shows other references, which reads it a second time."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """At most 64."""
@@ -858,10 +985,11 @@ class AddReferenceRequest(_message.Message):
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         replace: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        skip_check: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "source", b"source", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "content", b"content", "id", b"id", "labels", b"labels", "replace", b"replace", "request_id", b"request_id", "source", b"source", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "content", b"content", "id", b"id", "labels", b"labels", "replace", b"replace", "request_id", b"request_id", "skip_check", b"skip_check", "source", b"source", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["url", "content"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
@@ -904,21 +1032,41 @@ class AddReferenceResponse(_message.Message):
 
     REFERENCE_FIELD_NUMBER: _builtins.int
     CHANGE_FIELD_NUMBER: _builtins.int
+    BLANK_FIELD_NUMBER: _builtins.int
+    IS_CHECKED_FIELD_NUMBER: _builtins.int
+    OVERLAPS_FIELD_NUMBER: _builtins.int
+    CHECK_ERROR_FIELD_NUMBER: _builtins.int
     change: Global___AddReferenceResponse.Change.ValueType
     """What became of the id."""
+    is_checked: _builtins.bool
+    """Whether `overlaps` says anything."""
+    check_error: _builtins.str
+    """Why the check failed. The reference was added all the same."""
     @_builtins.property
     def reference(self) -> Global___Reference:
         """As it is now."""
+
+    @_builtins.property
+    def blank(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Span]:
+        """Where it has too little picture ever to be found."""
+
+    @_builtins.property
+    def overlaps(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Copy]:
+        """Where it shows other references."""
 
     def __init__(
         self,
         *,
         reference: Global___Reference | None = ...,
         change: Global___AddReferenceResponse.Change.ValueType = ...,
+        blank: _abc.Iterable[_copy_pb2.Span] | None = ...,
+        is_checked: _builtins.bool = ...,
+        overlaps: _abc.Iterable[_copy_pb2.Copy] | None = ...,
+        check_error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["reference", b"reference"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "change", b"change", "check_error", b"check_error", "is_checked", b"is_checked", "overlaps", b"overlaps", "reference", b"reference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1207,3 +1355,537 @@ class DeleteReferencesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteReferencesResponse: _TypeAlias = DeleteReferencesResponse  # noqa: Y015
+
+@_typing.final
+class SetReferenceTermsRequest(_message.Message):
+    """Changes a reference's terms. What is not set stays as it is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Excluded(_message.Message):
+        """Ranges of which no copy is reported."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        RANGES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def ranges(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Span]:
+            """At most 1000."""
+
+        def __init__(
+            self,
+            *,
+            ranges: _abc.Iterable[_copy_pb2.Span] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["ranges", b"ranges"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Uploaders(_message.Message):
+        """Who may use it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAMES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """At most 1000."""
+
+        def __init__(
+            self,
+            *,
+            names: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    UPLOADERS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The reference's."""
+    request_id: _builtins.str
+    """As in an AddReferenceRequest."""
+    @_builtins.property
+    def excluded(self) -> Global___SetReferenceTermsRequest.Excluded:
+        """Replaces those that it has."""
+
+    @_builtins.property
+    def uploaders(self) -> Global___SetReferenceTermsRequest.Uploaders:
+        """Replaces those that it has."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        excluded: Global___SetReferenceTermsRequest.Excluded | None = ...,
+        uploaders: Global___SetReferenceTermsRequest.Uploaders | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["excluded", b"excluded", "uploaders", b"uploaders"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded", b"excluded", "id", b"id", "request_id", b"request_id", "uploaders", b"uploaders"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetReferenceTermsRequest: _TypeAlias = SetReferenceTermsRequest  # noqa: Y015
+
+@_typing.final
+class SetReferenceTermsResponse(_message.Message):
+    """The change is durable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def reference(self) -> Global___Reference:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        reference: Global___Reference | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reference", b"reference"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reference", b"reference"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetReferenceTermsResponse: _TypeAlias = SetReferenceTermsResponse  # noqa: Y015
+
+@_typing.final
+class GetReferencePicturesRequest(_message.Message):
+    """Asks what a reference shows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TIMES_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The reference's."""
+    @_builtins.property
+    def times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In seconds. At most 200."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        times: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "times", b"times"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReferencePicturesRequest: _TypeAlias = GetReferencePicturesRequest  # noqa: Y015
+
+@_typing.final
+class GetReferencePicturesResponse(_message.Message):
+    """What a reference shows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def pictures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """A JPEG for each time, or none at all if the catalog has no pictures of it."""
+
+    def __init__(
+        self,
+        *,
+        pictures: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pictures", b"pictures"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReferencePicturesResponse: _TypeAlias = GetReferencePicturesResponse  # noqa: Y015
+
+@_typing.final
+class DismissRequest(_message.Message):
+    """Names a wrong pair."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    UNDO_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    digest: _builtins.str
+    """From the query's Outcome."""
+    id: _builtins.str
+    """The reference's."""
+    undo: _builtins.bool
+    """Let the pair count again."""
+    request_id: _builtins.str
+    """As in an AddReferenceRequest."""
+    def __init__(
+        self,
+        *,
+        digest: _builtins.str = ...,
+        id: _builtins.str = ...,
+        undo: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "id", b"id", "request_id", b"request_id", "undo", b"undo"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissRequest: _TypeAlias = DismissRequest  # noqa: Y015
+
+@_typing.final
+class DismissResponse(_message.Message):
+    """The change is durable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissResponse: _TypeAlias = DismissResponse  # noqa: Y015
+
+@_typing.final
+class Rule(_message.Message):
+    """It fits a ReferenceCoverage that has at least all of these values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    QUERY_SHARE_FIELD_NUMBER: _builtins.int
+    REFERENCE_SHARE_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    action: Global___Action.ValueType
+    """Required."""
+    seconds: _builtins.float
+    """Of the query."""
+    query_share: _builtins.float
+    """From 0 to 1."""
+    reference_share: _builtins.float
+    """From 0 to 1."""
+    score: _builtins.float
+    """From 0 to 1."""
+    def __init__(
+        self,
+        *,
+        action: Global___Action.ValueType = ...,
+        seconds: _builtins.float = ...,
+        query_share: _builtins.float = ...,
+        reference_share: _builtins.float = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "query_share", b"query_share", "reference_share", b"reference_share", "score", b"score", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rule: _TypeAlias = Rule  # noqa: Y015
+
+@_typing.final
+class GetPolicyRequest(_message.Message):
+    """Asks after a collection's rules."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPolicyRequest: _TypeAlias = GetPolicyRequest  # noqa: Y015
+
+@_typing.final
+class GetPolicyResponse(_message.Message):
+    """A collection's rules."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
+        """The first that fits decides."""
+
+    def __init__(
+        self,
+        *,
+        rules: _abc.Iterable[Global___Rule] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPolicyResponse: _TypeAlias = GetPolicyResponse  # noqa: Y015
+
+@_typing.final
+class SetPolicyRequest(_message.Message):
+    """Replaces a collection's rules."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Its name."""
+    request_id: _builtins.str
+    """As in an AddReferenceRequest."""
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
+        """The first that fits decides. At most 1000."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        rules: _abc.Iterable[Global___Rule] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "request_id", b"request_id", "rules", b"rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPolicyRequest: _TypeAlias = SetPolicyRequest  # noqa: Y015
+
+@_typing.final
+class SetPolicyResponse(_message.Message):
+    """The change is durable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPolicyResponse: _TypeAlias = SetPolicyResponse  # noqa: Y015
+
+@_typing.final
+class LogEntry(_message.Message):
+    """One change."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Later ones have higher numbers."""
+    actor: _builtins.str
+    """A token's name, or without a server the user's."""
+    action: _builtins.str
+    """Such as "add", "set excluded" or "dismiss"."""
+    collection: _builtins.str
+    """In which it was made."""
+    reference: _builtins.str
+    """Its id. Empty for a policy."""
+    detail: _builtins.str
+    """A digest, or the new value as JSON."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        actor: _builtins.str = ...,
+        action: _builtins.str = ...,
+        collection: _builtins.str = ...,
+        reference: _builtins.str = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "actor", b"actor", "collection", b"collection", "detail", b"detail", "number", b"number", "reference", b"reference", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LogEntry: _TypeAlias = LogEntry  # noqa: Y015
+
+@_typing.final
+class ListLogRequest(_message.Message):
+    """Asks for a page of the log."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """As in a ListReferencesRequest."""
+    page_token: _builtins.str
+    """From the page before."""
+    after: _builtins.int
+    """Only entries with a higher number."""
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        after: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLogRequest: _TypeAlias = ListLogRequest  # noqa: Y015
+
+@_typing.final
+class ListLogResponse(_message.Message):
+    """A page of the log."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty only at the end."""
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___LogEntry]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        entries: _abc.Iterable[Global___LogEntry] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLogResponse: _TypeAlias = ListLogResponse  # noqa: Y015
+
+@_typing.final
+class FingerprintRequest(_message.Message):
+    """First `start`, and then any number of chunks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Start(_message.Message):
+        """A video, and what to keep of it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        URL_FIELD_NUMBER: _builtins.int
+        CONTENT_FIELD_NUMBER: _builtins.int
+        PICTURES_FIELD_NUMBER: _builtins.int
+        REFERENCE_ONLY_FIELD_NUMBER: _builtins.int
+        url: _builtins.str
+        """As in a DetectRequest. No chunk follows."""
+        content: _builtins.bytes
+        """The first chunk."""
+        pictures: _builtins.bool
+        """Keep every frame, small and grey."""
+        reference_only: _builtins.bool
+        """Leave out what only a query needs."""
+        def __init__(
+            self,
+            *,
+            url: _builtins.str = ...,
+            content: _builtins.bytes = ...,
+            pictures: _builtins.bool = ...,
+            reference_only: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "source", b"source", "url", b"url"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "pictures", b"pictures", "reference_only", b"reference_only", "source", b"source", "url", b"url"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["url", "content"]  # noqa: Y015
+        _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType_source) -> _WhichOneofReturnType_source | None: ...
+
+    START_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    """The next bytes of the video: any number, up to 16 MiB."""
+    @_builtins.property
+    def start(self) -> Global___FingerprintRequest.Start:
+        """The first request."""
+
+    def __init__(
+        self,
+        *,
+        start: Global___FingerprintRequest.Start | None = ...,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "part", b"part", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "part", b"part", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["start", "chunk"]  # noqa: Y015
+    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+
+Global___FingerprintRequest: _TypeAlias = FingerprintRequest  # noqa: Y015
+
+@_typing.final
+class FingerprintResponse(_message.Message):
+    """A part of the fingerprint."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    """Its next bytes."""
+    def __init__(
+        self,
+        *,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FingerprintResponse: _TypeAlias = FingerprintResponse  # noqa: Y015

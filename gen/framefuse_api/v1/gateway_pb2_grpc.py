@@ -103,6 +103,41 @@ class GatewayServiceStub:
                 request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesRequest.SerializeToString,
                 response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesResponse.FromString,
                 _registered_method=True)
+        self.SetReferenceTerms = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/SetReferenceTerms',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsResponse.FromString,
+                _registered_method=True)
+        self.GetReferencePictures = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/GetReferencePictures',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesResponse.FromString,
+                _registered_method=True)
+        self.Dismiss = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/Dismiss',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.DismissRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.DismissResponse.FromString,
+                _registered_method=True)
+        self.GetPolicy = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/GetPolicy',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyResponse.FromString,
+                _registered_method=True)
+        self.SetPolicy = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/SetPolicy',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyResponse.FromString,
+                _registered_method=True)
+        self.ListLog = channel.unary_unary(
+                '/framefuse_api.v1.GatewayService/ListLog',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.ListLogRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.ListLogResponse.FromString,
+                _registered_method=True)
+        self.Fingerprint = channel.stream_stream(
+                '/framefuse_api.v1.GatewayService/Fingerprint',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
@@ -204,6 +239,55 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetReferenceTerms(self, request, context):
+        """Says which ranges of a reference are not reported, and who may use it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReferencePictures(self, request, context):
+        """The catalog's tiny pictures of a reference, for a reviewer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Dismiss(self, request, context):
+        """Marks a reference as wrongly found in one query, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPolicy(self, request, context):
+        """A collection's rules.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetPolicy(self, request, context):
+        """Replaces them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLog(self, request, context):
+        """Who changed what and when, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Fingerprint(self, request_iterator, context):
+        """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -271,6 +355,41 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.DeleteReferences,
                     request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesRequest.FromString,
                     response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesResponse.SerializeToString,
+            ),
+            'SetReferenceTerms': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetReferenceTerms,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsResponse.SerializeToString,
+            ),
+            'GetReferencePictures': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReferencePictures,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesResponse.SerializeToString,
+            ),
+            'Dismiss': grpc.unary_unary_rpc_method_handler(
+                    servicer.Dismiss,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.DismissRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.DismissResponse.SerializeToString,
+            ),
+            'GetPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPolicy,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyResponse.SerializeToString,
+            ),
+            'SetPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPolicy,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyResponse.SerializeToString,
+            ),
+            'ListLog': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLog,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.ListLogRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.ListLogResponse.SerializeToString,
+            ),
+            'Fingerprint': grpc.stream_stream_rpc_method_handler(
+                    servicer.Fingerprint,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -628,6 +747,195 @@ class GatewayService:
             '/framefuse_api.v1.GatewayService/DeleteReferences',
             framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesRequest.SerializeToString,
             framefuse__api_dot_v1_dot_gateway__pb2.DeleteReferencesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetReferenceTerms(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/SetReferenceTerms',
+            framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.SetReferenceTermsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReferencePictures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/GetReferencePictures',
+            framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.GetReferencePicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Dismiss(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/Dismiss',
+            framefuse__api_dot_v1_dot_gateway__pb2.DismissRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.DismissResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/GetPolicy',
+            framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.GetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/SetPolicy',
+            framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.SetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/framefuse_api.v1.GatewayService/ListLog',
+            framefuse__api_dot_v1_dot_gateway__pb2.ListLogRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.ListLogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Fingerprint(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/framefuse_api.v1.GatewayService/Fingerprint',
+            framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.FromString,
             options,
             channel_credentials,
             insecure,

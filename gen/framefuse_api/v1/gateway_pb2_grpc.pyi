@@ -65,6 +65,20 @@ class GatewayServiceStub:
     """Enables or disables all of them, or none if one is unknown."""
     DeleteReferences: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DeleteReferencesRequest, _gateway_pb2.DeleteReferencesResponse]
     """Removes all of them, or none if one is unknown."""
+    SetReferenceTerms: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SetReferenceTermsRequest, _gateway_pb2.SetReferenceTermsResponse]
+    """Says which ranges of a reference are not reported, and who may use it."""
+    GetReferencePictures: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetReferencePicturesRequest, _gateway_pb2.GetReferencePicturesResponse]
+    """The catalog's tiny pictures of a reference, for a reviewer."""
+    Dismiss: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DismissRequest, _gateway_pb2.DismissResponse]
+    """Marks a reference as wrongly found in one query, for good."""
+    GetPolicy: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetPolicyRequest, _gateway_pb2.GetPolicyResponse]
+    """A collection's rules."""
+    SetPolicy: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SetPolicyRequest, _gateway_pb2.SetPolicyResponse]
+    """Replaces them."""
+    ListLog: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListLogRequest, _gateway_pb2.ListLogResponse]
+    """Who changed what and when, oldest first."""
+    Fingerprint: _grpc.StreamStreamMultiCallable[_gateway_pb2.FingerprintRequest, _gateway_pb2.FingerprintResponse]
+    """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
@@ -103,6 +117,20 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Enables or disables all of them, or none if one is unknown."""
     DeleteReferences: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DeleteReferencesRequest, _gateway_pb2.DeleteReferencesResponse]  # type: ignore[assignment]
     """Removes all of them, or none if one is unknown."""
+    SetReferenceTerms: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SetReferenceTermsRequest, _gateway_pb2.SetReferenceTermsResponse]  # type: ignore[assignment]
+    """Says which ranges of a reference are not reported, and who may use it."""
+    GetReferencePictures: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetReferencePicturesRequest, _gateway_pb2.GetReferencePicturesResponse]  # type: ignore[assignment]
+    """The catalog's tiny pictures of a reference, for a reviewer."""
+    Dismiss: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DismissRequest, _gateway_pb2.DismissResponse]  # type: ignore[assignment]
+    """Marks a reference as wrongly found in one query, for good."""
+    GetPolicy: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetPolicyRequest, _gateway_pb2.GetPolicyResponse]  # type: ignore[assignment]
+    """A collection's rules."""
+    SetPolicy: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SetPolicyRequest, _gateway_pb2.SetPolicyResponse]  # type: ignore[assignment]
+    """Replaces them."""
+    ListLog: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListLogRequest, _gateway_pb2.ListLogResponse]  # type: ignore[assignment]
+    """Who changed what and when, oldest first."""
+    Fingerprint: _aio.StreamStreamMultiCallable[_gateway_pb2.FingerprintRequest, _gateway_pb2.FingerprintResponse]  # type: ignore[assignment]
+    """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages references, and finds copies of them.
@@ -216,5 +244,61 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.DeleteReferencesResponse, _abc.Awaitable[_gateway_pb2.DeleteReferencesResponse]]:
         """Removes all of them, or none if one is unknown."""
+
+    @_abc_1.abstractmethod
+    def SetReferenceTerms(
+        self,
+        request: _gateway_pb2.SetReferenceTermsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SetReferenceTermsResponse, _abc.Awaitable[_gateway_pb2.SetReferenceTermsResponse]]:
+        """Says which ranges of a reference are not reported, and who may use it."""
+
+    @_abc_1.abstractmethod
+    def GetReferencePictures(
+        self,
+        request: _gateway_pb2.GetReferencePicturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetReferencePicturesResponse, _abc.Awaitable[_gateway_pb2.GetReferencePicturesResponse]]:
+        """The catalog's tiny pictures of a reference, for a reviewer."""
+
+    @_abc_1.abstractmethod
+    def Dismiss(
+        self,
+        request: _gateway_pb2.DismissRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.DismissResponse, _abc.Awaitable[_gateway_pb2.DismissResponse]]:
+        """Marks a reference as wrongly found in one query, for good."""
+
+    @_abc_1.abstractmethod
+    def GetPolicy(
+        self,
+        request: _gateway_pb2.GetPolicyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetPolicyResponse, _abc.Awaitable[_gateway_pb2.GetPolicyResponse]]:
+        """A collection's rules."""
+
+    @_abc_1.abstractmethod
+    def SetPolicy(
+        self,
+        request: _gateway_pb2.SetPolicyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SetPolicyResponse, _abc.Awaitable[_gateway_pb2.SetPolicyResponse]]:
+        """Replaces them."""
+
+    @_abc_1.abstractmethod
+    def ListLog(
+        self,
+        request: _gateway_pb2.ListLogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ListLogResponse, _abc.Awaitable[_gateway_pb2.ListLogResponse]]:
+        """Who changed what and when, oldest first."""
+
+    @_abc_1.abstractmethod
+    def Fingerprint(
+        self,
+        request_iterator: _MaybeAsyncIterator[_gateway_pb2.FingerprintRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.FingerprintResponse], _abc.AsyncIterator[_gateway_pb2.FingerprintResponse]]:
+        """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,7 +1,8 @@
 import os
 import sys
 import uuid
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,11 +13,11 @@ from framefuse import names
 from framefuse.detection import Detection
 from framefuse.errors import FramefuseError, InputError, UnavailableError, UsageError
 from framefuse.names import LARGEST_PAGE, Source
-from framefuse.results import Added, Copy, LiveEvent, Outcome, Reference, Ruling
+from framefuse.results import Added, Copy, Entry, LiveEvent, Outcome, Reference, Rule, Ruling
 from framefuse_api.v1 import gateway_pb2 as pb
 from framefuse_api.v1.gateway_pb2_grpc import GatewayServiceStub
 from framefuse_wire import results
-from framefuse_wire.channels import CHUNK, Credentials
+from framefuse_wire.channels import CHUNK, MOST_PICTURES, Credentials
 from framefuse_wire.errors import calling, error_from
 
 
@@ -60,6 +61,7 @@ class Client:
         collection: str = names.DEFAULT_COLLECTION,
         labels: Mapping[str, str] | None = None,
         replace: bool = False,
+        check: bool = True,
         progress: object = None,
     ) -> Added:
         start = pb.AddReferenceRequest(
@@ -67,17 +69,28 @@ class Client:
             collection=names.checked("a collection", collection),
             labels=names.checked_labels(labels or {}),
             replace=replace,
+            skip_check=not check,
         )
         with self._sending(pb.UploadReferenceRequest, start, source, self._stub.UploadReference.future) as call:
             return results.read_added(call.result().added)
 
     def detect(
-        self, source: Source, *, collections: Collection[str] = (), progress: object = None, partial: bool = False
+        self,
+        source: Source,
+        *,
+        collections: Collection[str] = (),
+        uploader: str | None = None,
+        waived: bool = False,
+        progress: object = None,
+        partial: bool = False,
     ) -> Detection:
         """With `partial`, a shard that is gone is no error, and the outcome names it."""
 
         def rulings() -> Generator[Ruling, None, Outcome]:
-            start, outcome = pb.DetectRequest(collections=_listed(collections), return_partial_success=partial), None
+            start, outcome = (
+                pb.DetectRequest(**_asked(collections, uploader, waived), return_partial_success=partial),
+                None,
+            )
             with self._sending(pb.StreamDetectRequest, start, source, self._stub.StreamDetect) as call:
                 for response in call:
                     if response.HasField("copy"):
@@ -90,9 +103,11 @@ class Client:
 
         return Detection(rulings())
 
-    def watch(self, url: str, *, collections: Collection[str] = ()) -> Generator[LiveEvent]:
+    def watch(
+        self, url: str, *, collections: Collection[str] = (), uploader: str | None = None, waived: bool = False
+    ) -> Generator[LiveEvent]:
         call = self._stub.Watch(
-            pb.WatchRequest(url=url, collections=_listed(collections)), metadata=self._options["metadata"]
+            pb.WatchRequest(url=url, **_asked(collections, uploader, waived)), metadata=self._options["metadata"]
         )
         try:
             with calling(self._name):
@@ -138,10 +153,69 @@ class Client:
     def enable(self, *ids: str) -> None:
         self._call(self._stub.UpdateReferences, pb.UpdateReferencesRequest(ids=_listed(ids), enabled=True))
 
-    def submit(self, url: str, *, collections: Collection[str] = (), request_id: str | None = None) -> Job:
+    def set_terms(
+        self,
+        id: str,
+        *,
+        excluded: Sequence[tuple[float, float]] | None = None,
+        uploaders: Collection[str] | None = None,
+    ) -> Reference:
+        kind = pb.SetReferenceTermsRequest
+        request = kind(
+            id=names.printable_bytes(id),
+            excluded=None if excluded is None else kind.Excluded(ranges=results.write_spans(excluded)),
+            uploaders=None if uploaders is None else kind.Uploaders(names=_listed(uploaders)),
+        )
+        return results.read_reference(self._call(self._stub.SetReferenceTerms, request).reference)
+
+    def dismiss(self, digest: str, id: str, *, undo: bool = False) -> None:
+        self._call(self._stub.Dismiss, pb.DismissRequest(digest=digest, id=names.printable_bytes(id), undo=undo))
+
+    def digest_of(self, source: Source) -> str:
+        """The server examines the video for it."""
+        deque(detection := self.detect(source), maxlen=0)
+        return detection.outcome.digest
+
+    def policy(self, collection: str) -> list[Rule]:
+        request = pb.GetPolicyRequest(collection=names.printable_bytes(collection))
+        return list(map(results.read_rule, self._call(self._stub.GetPolicy, request).rules))
+
+    def set_policy(self, collection: str, rules: Sequence[Rule]) -> None:
+        request = pb.SetPolicyRequest(
+            collection=names.printable_bytes(collection), rules=map(results.write_rule, rules)
+        )
+        self._call(self._stub.SetPolicy, request)
+
+    def log(self, after: int = 0) -> Iterator[Entry]:
+        for response in self._pages(self._stub.ListLog, pb.ListLogRequest(after=after)):
+            yield from map(results.read_entry, response.entries)
+
+    def pictures(self, id: str, times: Sequence[float]) -> list[bytes]:
+        """Always the catalog's own."""
+        parts = (times[first : first + MOST_PICTURES] for first in range(0, len(times), MOST_PICTURES))
+        requests = (pb.GetReferencePicturesRequest(id=names.printable_bytes(id), times=part) for part in parts)
+        return [each for request in requests for each in self._call(self._stub.GetReferencePictures, request).pictures]
+
+    def fingerprint(
+        self, source: Source, out: BinaryIO, *, pictures: bool = False, reference_only: bool = False
+    ) -> None:
+        start = pb.FingerprintRequest.Start(pictures=pictures, reference_only=reference_only)
+        with self._sending(pb.FingerprintRequest, start, source, self._stub.Fingerprint) as call:
+            for response in call:
+                out.write(response.chunk)
+
+    def submit(
+        self,
+        url: str,
+        *,
+        collections: Collection[str] = (),
+        uploader: str | None = None,
+        waived: bool = False,
+        request_id: str | None = None,
+    ) -> Job:
         """Queues a detection. Submitting again with the same `request_id` gives the same job."""
         request = pb.CreateJobRequest(
-            url=url, collections=_listed(collections), request_id=request_id or uuid.uuid4().hex
+            url=url, **_asked(collections, uploader, waived), request_id=request_id or uuid.uuid4().hex
         )
         return _job(self._call(self._stub.CreateJob, request).job)
 
@@ -150,11 +224,8 @@ class Client:
 
     def jobs(self) -> Iterator[Job]:
         """Oldest first, and without their copies."""
-        token = None
-        while token != "":
-            response = self._call(self._stub.ListJobs, pb.ListJobsRequest(page_token=token or ""))
+        for response in self._pages(self._stub.ListJobs, pb.ListJobsRequest()):
             yield from map(_job, response.jobs)
-            token = response.next_page_token
 
     def cancel(self, id: str) -> Job:
         return _job(self._call(self._stub.CancelJob, pb.CancelJobRequest(id=id)).job)
@@ -171,6 +242,12 @@ class Client:
     def _call(self, method: Callable[..., Any], request: Any) -> Any:
         with calling(self._name):
             return method(request, **self._options)
+
+    def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
+        yield (response := self._call(method, request))
+        while response.next_page_token:
+            request.page_token = response.next_page_token
+            yield (response := self._call(method, request))
 
     @contextmanager
     def _sending(self, kind: Any, start: Any, source: Source, method: Callable[..., Any]) -> Iterator[Any]:
@@ -210,6 +287,14 @@ def _opened(source: Source, stack: ExitStack) -> BinaryIO:
         return stack.enter_context(open(source, "rb", buffering=0))
     except OSError as error:
         raise InputError(error.strerror) from error
+
+
+def _asked(collections: Collection[str], uploader: str | None, waived: bool) -> dict[str, Any]:
+    return {
+        "collections": _listed(collections),
+        "uploader": names.printable_bytes(uploader or ""),
+        "return_waived": waived,
+    }
 
 
 def _listed(texts: Collection[str]) -> list[str]:

@@ -10,13 +10,14 @@ import grpc
 from framefuse.catalog.store import Edition
 from framefuse.errors import UsageError
 from framefuse.extracting import LocalQuery
+from framefuse.fingerprints.reading import Fingerprint
 from framefuse.library import Catalog
-from framefuse.local import LocalStages
+from framefuse.local import LocalStages, Wanted
 from framefuse.names import Source
 from framefuse.video import watchdog
 from framefuse.video.allowance import check_source
 from framefuse.warming import warm_up
-from framefuse_api.v1 import clues_pb2, copy_pb2
+from framefuse_api.v1 import clues_pb2
 from framefuse_api.v1 import extractor_pb2_grpc as rpc
 from framefuse_api.v1.extractor_pb2 import DESCRIPTOR, ExtractRequest, ExtractResponse
 from framefuse_server import metrics
@@ -25,6 +26,7 @@ from framefuse_server.settings import Settings
 from framefuse_server.tokens import Right
 from framefuse_wire.channels import CHUNK
 from framefuse_wire.clues import write_footage, write_moment
+from framefuse_wire.results import write_spans
 
 Talk = Conversation[ExtractRequest, ExtractResponse]
 
@@ -68,12 +70,14 @@ class ExtractorService(rpc.ExtractorServiceServicer):
         if start.purpose == ExtractRequest.PURPOSE_DIGEST:
             digest = self._stages.digest_of(source, lambda *_: talk.check())
             talk.say(ExtractResponse(described=ExtractResponse.Described(digest=digest)))
+        elif start.purpose == ExtractRequest.PURPOSE_FINGERPRINT:
+            self._fingerprint(talk, source, edition, Wanted(start.pictures, not start.reference_only))
         elif start.purpose == ExtractRequest.PURPOSE_REFERENCE:
             self._describe(talk, source, edition)
         else:
             is_live = start.purpose == ExtractRequest.PURPOSE_LIVE
             with self._stages.examine(source, edition, lambda *_: talk.check(), is_live=is_live) as query:
-                talk.say(ExtractResponse(opened=True))
+                talk.say(ExtractResponse(opened=ExtractResponse.Opened(has_pictures=query.footage.has_pictures)))
                 self._answer(talk, query)
 
     def _describe(self, talk: Talk, source: Source, edition: Edition) -> None:
@@ -89,10 +93,25 @@ class ExtractorService(rpc.ExtractorServiceServicer):
         for start in range(0, max(len(made.segment), len(made.record)), CHUNK):
             part = slice(start, start + CHUNK)
             talk.say(ExtractResponse(part=ExtractResponse.Part(segment=made.segment[part], record=made.record[part])))
-        described = ExtractResponse.Described(seconds=made.seconds, digest=made.digest, can_match=made.can_match)
+        described = ExtractResponse.Described(
+            seconds=made.seconds, digest=made.digest, can_match=made.can_match, blank=write_spans(made.blank)
+        )
         talk.say(ExtractResponse(described=described))
 
-    def _answer(self, talk: Talk, query: LocalQuery) -> None:
+    def _fingerprint(self, talk: Talk, source: Source, edition: Edition, wanted: Wanted) -> None:
+        held = bytearray()
+
+        def send(data: bytes, least: int = CHUNK) -> None:
+            held.extend(data)
+            while len(held) >= least:
+                talk.ask(ExtractResponse(fingerprint=bytes(held[:CHUNK])))  # A slow reader holds this back.
+                del held[:CHUNK]
+
+        self._stages.fingerprint(source, edition, wanted, send)
+        send(b"", least=1)
+        talk.say(ExtractResponse(described=ExtractResponse.Described()))
+
+    def _answer(self, talk: Talk, query: LocalQuery | Fingerprint) -> None:
         while (turn := (request := talk.hear()).WhichOneof("turn")) != "conclude":
             if turn == "read":
                 with self._frames.timed() as counts:
@@ -101,7 +120,7 @@ class ExtractorService(rpc.ExtractorServiceServicer):
                 stretch = ExtractResponse.Stretch(
                     moments=map(write_moment, moments),
                     seconds=query.footage.seconds,
-                    damaged=(copy_pb2.Span(start=start, end=end) for start, end in query.take_damage()),
+                    damaged=write_spans(query.take_damage()),
                 )
                 talk.say(ExtractResponse(stretch=stretch))
             elif turn == "footage":
@@ -109,10 +128,11 @@ class ExtractorService(rpc.ExtractorServiceServicer):
                     talk.say(ExtractResponse(footage=part))
             else:
                 raise UsageError(f"{turn} came out of turn")
-        talk.say(ExtractResponse(has_picture=query.conclude()))
+        concluded = ExtractResponse.Concluded(has_picture=query.conclude(), digest=query.digest)
+        talk.say(ExtractResponse(concluded=concluded))
 
 
-def _footage(request: clues_pb2.FootageRequest, query: LocalQuery) -> Iterator[clues_pb2.Footage]:
+def _footage(request: clues_pb2.FootageRequest, query: LocalQuery | Fingerprint) -> Iterator[clues_pb2.Footage]:
     video = query.footage
     if math.isnan(request.start + request.end) or not request.kind:
         raise UsageError("a request for footage needs a kind and a span")

@@ -45,7 +45,7 @@ class FuserService(rpc.FuserServiceServicer):
         request, store = talk.hear(), self._catalog.store
         if request.WhichOneof("turn") != "start":
             raise UsageError("the first request must be a start")
-        edition, footage = store.edition(request.start.edition), _RemoteFootage(talk, request.start.is_live)
+        edition, footage = store.edition(request.start.edition), _RemoteFootage(talk, request.start)
         judge = LocalJudge(edition.preset, footage, Records(store, edition.name))
         talk.say(FuseResponse(accepted=edition.name))
         turn = None
@@ -66,8 +66,8 @@ class FuserService(rpc.FuserServiceServicer):
 class _RemoteFootage:
     """The way back: the caller passes each request on to the extractor that holds the query."""
 
-    def __init__(self, talk: Talk, is_live: bool) -> None:
-        self._talk, self.is_live, self.seconds = talk, is_live, 0.0
+    def __init__(self, talk: Talk, start: FuseRequest.Start) -> None:
+        self._talk, self.is_live, self.has_pictures, self.seconds = talk, start.is_live, start.has_pictures, 0.0
 
     def glances(self, start: float, end: float) -> list[Picture]:
         return self._pictures(FootageRequest(kind=FootageRequest.KIND_LOOKS, start=start, end=end))

@@ -6,19 +6,21 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from dbos import DBOS, SetWorkflowID, WorkflowSerializationFormat, WorkflowStatus
+from google.protobuf.json_format import MessageToDict, ParseDict
 
 from framefuse import names
 from framefuse.catalog import notes
+from framefuse.catalog.journal import Actor
 from framefuse.catalog.store import Store
 from framefuse.errors import CatalogError, FramefuseError, UnavailableError, UnknownJobError, UsageError
-from framefuse_api.v1.gateway_pb2 import Job
+from framefuse_api.v1.gateway_pb2 import CreateJobRequest, Job
 from framefuse_gateway import paging
 from framefuse_gateway.calls import BrokenOffError
 from framefuse_server import metrics
@@ -26,8 +28,8 @@ from framefuse_server.guard import expected
 from framefuse_server.logs import REQUEST_ID
 from framefuse_wire.errors import classify
 
-Examine = Callable[[str, Sequence[str], Sequence[str], Job, threading.Event], None]
-"""Takes a URL, collections and the token's scope. It fills in the job, and stops early once the event is set."""
+Examine = Callable[[CreateJobRequest, Actor, Job, threading.Event], None]
+"""Takes what was asked, and by whom. It fills in the job, and stops early once the event is set."""
 
 _QUEUE = "detections"
 _LEASE_SECONDS = 15.0  # After which the jobs of a gateway that has fallen silent go to another.
@@ -51,10 +53,10 @@ class Jobs:
         @DBOS.workflow(
             name="detect", max_recovery_attempts=_MOST_DEATHS, serialization_type=WorkflowSerializationFormat.PORTABLE
         )
-        def detect(url: str, collections: list[str], scope: list[str]) -> str:
-            return base64.b64encode(
-                self._run(DBOS.workflow_id or "", url, collections, scope).SerializeToString()
-            ).decode()
+        def detect(request: dict[str, Any], owner: str, scope: list[str]) -> str:
+            asked = ParseDict(request, CreateJobRequest(), ignore_unknown_fields=True)
+            job = self._run(DBOS.workflow_id or "", asked, Actor(owner, frozenset(scope)))
+            return base64.b64encode(job.SerializeToString()).decode()
 
         self._workflow = detect
         try:
@@ -76,11 +78,11 @@ class Jobs:
             DBOS.destroy(destroy_registry=True)
             raise
 
-    def create(self, owner: str, request_id: str, url: str, collections: Sequence[str], scope: Collection[str]) -> Job:
-        job_id = _prefix(owner) + (_digest(request_id) if request_id else uuid.uuid4().hex)
+    def create(self, request: CreateJobRequest, actor: Actor) -> Job:
+        job_id = _prefix(actor.name) + (_digest(request.request_id) if request.request_id else uuid.uuid4().hex)
         with _failures(), SetWorkflowID(job_id):
-            DBOS.enqueue_workflow(_QUEUE, self._workflow, url, list(collections), sorted(scope))
-        return self.get(owner, job_id)
+            DBOS.enqueue_workflow(_QUEUE, self._workflow, MessageToDict(request), actor.name, sorted(actor.scope))
+        return self.get(actor.name, job_id)
 
     def get(self, owner: str, job_id: str) -> Job:
         with _failures():
@@ -138,7 +140,7 @@ class Jobs:
     def _renew(self) -> None:
         notes.claim(self._store.database, _key(self._executor), b"", _LEASE_SECONDS)
 
-    def _run(self, job_id: str, url: str, collections: Sequence[str], scope: Sequence[str]) -> Job:
+    def _run(self, job_id: str, request: CreateJobRequest, actor: Actor) -> Job:
         """It waits out services that are away or busy, and then starts again from the first frame."""
         REQUEST_ID.set(job_id)
         stop = self._running[job_id] = threading.Event()
@@ -147,7 +149,7 @@ class Jobs:
             while not stop.is_set():
                 job = Job(state=Job.STATE_SUCCEEDED)
                 try:
-                    self._examine(url, collections, scope, job, stop)
+                    self._examine(request, actor, job, stop)
                 except Exception as failure:
                     if stop.is_set():
                         break
@@ -188,7 +190,7 @@ def _job(status: WorkflowStatus) -> Job:
         job = Job(
             state=Job.STATE_FAILED, error=Job.Error(reason="INTERNAL", message="every gateway that ran it failed")
         )
-    job.id, job.url = status.workflow_id, names.name_of(status.input["args"][0]) if status.input else ""
+    job.id, job.url = status.workflow_id, names.name_of(status.input["args"][0]["url"]) if status.input else ""
     job.create_time.FromMilliseconds(status.created_at or 0)
     return job
 

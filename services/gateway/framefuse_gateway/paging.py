@@ -2,12 +2,18 @@
 
 import base64
 import json
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
 
 from framefuse.errors import UsageError
 from framefuse.names import LARGEST_PAGE
 
+Item = TypeVar("Item", bound=Message)
+
 _USUAL_PAGE = 100
+_PAGE_BYTES = 3 << 20  # Clients take 4 MiB by default.
 
 
 def size_of(asked: int) -> int:
@@ -28,3 +34,13 @@ def read_token(token: str, *kinds: type) -> list[Any]:
     except ValueError:
         pass
     raise UsageError("page_token is not one that this method gave")
+
+
+def fill(items: Iterable[Item], size: int, into: Any, position: Callable[[Item], str | int]) -> str:
+    """Takes as many as were asked for and fit in a message. Returns the token of the next page."""
+    room = _PAGE_BYTES
+    for item in items:
+        into.append(item)
+        if (room := room - item.ByteSize()) < 0 or len(into) == size:
+            return write_token(position(item))
+    return ""

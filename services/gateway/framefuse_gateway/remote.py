@@ -1,6 +1,7 @@
 """The pipeline's stages, as calls to the inner services."""
 
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
@@ -8,7 +9,7 @@ from typing import Any, cast
 from framefuse.catalog.references import Contents
 from framefuse.catalog.store import Edition
 from framefuse.clues import Candidates, Moment
-from framefuse.local import Question
+from framefuse.local import Question, Wanted
 from framefuse.names import Source
 from framefuse.results import Ruling
 from framefuse.video.reader import Progress
@@ -20,7 +21,7 @@ from framefuse_gateway.calls import Calls, Dialogue
 from framefuse_gateway.searching import RemoteSearch
 from framefuse_wire.channels import CHUNK
 from framefuse_wire.clues import write_candidates
-from framefuse_wire.results import read_copy
+from framefuse_wire.results import read_copy, read_spans
 
 
 @dataclass
@@ -32,20 +33,43 @@ class RemoteStages:
     _search: RemoteSearch | None = None
 
     def digest_of(self, source: Source, progress: Progress | None) -> str:
-        with _extracting(self.calls, source, ExtractRequest.PURPOSE_DIGEST, "") as extractor:
+        with _extracting(self.calls, source, purpose=ExtractRequest.PURPOSE_DIGEST) as extractor:
             digest = extractor.hear().described.digest
             extractor.dialogue.end()
         return digest
 
     def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
         segment, record = bytearray(), bytearray()
-        with _extracting(self.calls, source, ExtractRequest.PURPOSE_REFERENCE, edition.name) as extractor:
+        with _extracting(
+            self.calls, source, purpose=ExtractRequest.PURPOSE_REFERENCE, edition=edition.name
+        ) as extractor:
             while not (response := extractor.hear()).HasField("described"):
                 segment += response.part.segment
                 record += response.part.record
             extractor.dialogue.end()
         said = response.described
-        return Contents(edition.name, bytes(segment), bytes(record), said.seconds, said.digest, said.can_match)
+        return Contents(
+            edition.name,
+            bytes(segment),
+            bytes(record),
+            said.seconds,
+            said.digest,
+            said.can_match,
+            read_spans(said.blank),
+        )
+
+    def fingerprint(self, source: Source, edition: Edition, wanted: Wanted, out: Callable[[bytes], object]) -> None:
+        for chunk in self.fingerprint_chunks(source, edition, wanted):
+            out(chunk)
+
+    def fingerprint_chunks(self, source: Source, edition: Edition, wanted: Wanted) -> Iterator[bytes]:
+        fields = {"edition": edition.name, "pictures": wanted.pictures, "reference_only": not wanted.query}
+        with _extracting(self.calls, source, purpose=ExtractRequest.PURPOSE_FINGERPRINT, **fields) as extractor:
+            response = extractor.hear()
+            while not response.HasField("described"):
+                yield response.fingerprint
+                response = extractor.ask(ExtractRequest(read=ExtractRequest.Signal()))
+            extractor.dialogue.end()
 
     def searcher(self, question: Question) -> RemoteSearch:
         if self._search:  # A watch asks again at each reconnection.
@@ -58,14 +82,14 @@ class RemoteStages:
         self, source: Source, question: Question, progress: Progress | None
     ) -> Iterator[tuple["_Query", "_Judge"]]:
         purpose = ExtractRequest.PURPOSE_LIVE if question.is_live else ExtractRequest.PURPOSE_QUERY
-        start = FuseRequest(start=FuseRequest.Start(edition=question.edition.name, is_live=question.is_live))
-        with (
-            _extracting(self.calls, source, purpose, question.edition.name) as extractor,
-            Dialogue[FuseRequest, FuseResponse](self.calls, "fuser", _fuse, start) as fuser,
-        ):
-            extractor.hear()  # That it has opened the video.
-            query = _Query(extractor, progress)
-            yield query, _Judge(fuser, query)
+        with _extracting(self.calls, source, purpose=purpose, edition=question.edition.name) as extractor:
+            has_pictures = extractor.hear().opened.has_pictures
+            start = FuseRequest.Start(
+                edition=question.edition.name, is_live=question.is_live, has_pictures=has_pictures
+            )
+            with Dialogue[FuseRequest, FuseResponse](self.calls, "fuser", _fuse, FuseRequest(start=start)) as fuser:
+                query = _Query(extractor, progress)
+                yield query, _Judge(fuser, query)
 
 
 def _fuse(channel: Any) -> Any:
@@ -92,10 +116,10 @@ class _Extractor:
 
 
 @contextmanager
-def _extracting(
-    calls: Calls, source: Source, purpose: "ExtractRequest.Purpose.ValueType", edition: str
-) -> Iterator[_Extractor]:
-    start = ExtractRequest.Start(purpose=purpose, source=source if isinstance(source, str) else "", edition=edition)
+def _extracting(calls: Calls, source: Source, **fields: Any) -> Iterator[_Extractor]:
+    start = ExtractRequest.Start(source=source if isinstance(source, str) else "", **fields)
+    if isinstance(source, io.IOBase) and source.seekable():  # It may have been read before.
+        source.seek(0)
     with Dialogue[ExtractRequest, ExtractResponse](
         calls, "extractor", _extract, ExtractRequest(start=start)
     ) as dialogue:
@@ -104,7 +128,7 @@ def _extracting(
 
 class _Query:
     def __init__(self, extractor: _Extractor, progress: Progress | None) -> None:
-        self._extractor, self._progress, self.seconds = extractor, progress, 0.0
+        self._extractor, self._progress, self.seconds, self.digest = extractor, progress, 0.0, ""
         self._damaged: list[tuple[float, float]] = []
 
     def read(self) -> list[Moment]:
@@ -112,7 +136,7 @@ class _Query:
         self.seconds = stretch.seconds
         if self._progress:
             self._progress(self.seconds, None)
-        self._damaged += [(span.start, span.end) for span in stretch.damaged]
+        self._damaged += read_spans(stretch.damaged)
         return cast(list[Moment], list(stretch.moments))  # The messages have a moment's fields.
 
     def take_damage(self) -> list[tuple[float, float]]:
@@ -120,9 +144,10 @@ class _Query:
         return damaged
 
     def conclude(self) -> bool:
-        has_picture = self._extractor.ask(ExtractRequest(conclude=ExtractRequest.Signal())).has_picture
+        concluded = self._extractor.ask(ExtractRequest(conclude=ExtractRequest.Signal())).concluded
+        self.digest = concluded.digest
         self._extractor.dialogue.end()
-        return has_picture
+        return concluded.has_picture
 
     def footage(self, wanted: FootageRequest) -> Iterator[Footage]:
         yield (part := self._extractor.ask(ExtractRequest(footage=wanted)).footage)

@@ -89,6 +89,7 @@ class RemoteSearch:
                 collections=question.collections,
                 shard=number,
                 shard_count=len(shards),
+                left_out=question.left_out,
             )
             key, request = (kind.role, number, len(shards)), kind.request(scope, asked)
             method = self._connected[key][1] if key in self._connected else None

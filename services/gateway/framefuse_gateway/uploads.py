@@ -55,6 +55,9 @@ class _Upload:
             self.chunk = io.BytesIO(request.chunk)
         return data
 
+    def seekable(self) -> bool:
+        return False
+
     def next_request(self) -> Any:
         """None at the end."""
         if self._has_ended:

@@ -52,6 +52,7 @@ class ShardService:
             raise UsageError(f"a shard counts from 0, and there are at most {_MOST_SHARDS}")
         reader = self._stages.reader(frozenset(scope.collections), shard)
         snapshot = reader.latest(scope.edition or self._catalog.store.edition().name, scope.min_generation)
+        snapshot = snapshot.without(scope.left_out)
         if self.kind not in snapshot.searchers:
             raise UsageError(f"the catalog's preset makes no use of the {self.role} service")
         with self._frames.timed() as counts:

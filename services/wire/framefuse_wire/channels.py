@@ -10,6 +10,8 @@ from framefuse.errors import UsageError
 
 LARGEST_MESSAGE = (16 << 20) + (64 << 10)
 CHUNK = 1 << 20
+MOST_PICTURES = 200
+"""In one answer."""
 
 OPTIONS = (
     ("grpc.max_receive_message_length", LARGEST_MESSAGE),

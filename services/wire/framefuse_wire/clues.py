@@ -1,4 +1,4 @@
-"""What passes between the inner services. Kernels check no bounds, so whatever is read here is checked first."""
+"""What passes between the inner services."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framefuse import poses
-from framefuse.clues import CANDIDATE, Candidate, Candidates, Evidence, Lens, Moment, Shortlist, Trajectories, Words
+from framefuse import checks
+from framefuse.clues import CANDIDATE, Candidate, Candidates, Evidence, Lens, Moment, Shortlist, Words
 from framefuse.errors import UsageError
 from framefuse.video.picture import Picture
 from framefuse_api.v1 import clues_pb2 as pb
 from framefuse_api.v1 import extractor_pb2
 
 _TYPES = {np.dtype(name.removeprefix("TYPE_").lower()): number for name, number in pb.Tensor.Type.items() if number}
+_KINDS = {number: kind for kind, number in _TYPES.items()}
 _SCALARS = Candidate._fields[:-1]
 _PICTURES_A_PART = 32
 
@@ -23,19 +24,11 @@ def _tensor(array: NDArray[Any], kind: type[np.generic]) -> pb.Tensor:
     return pb.Tensor(type=_TYPES[np.dtype(kind)], shape=array.shape, data=array.astype(kind, copy=False).tobytes())
 
 
-def _array(tensor: pb.Tensor, kind: type[np.generic], rows: int | None = None, columns: int | None = None) -> Any:
-    """Every tensor here has two axes."""
-    shape, data = tuple(tensor.shape), tensor.data
-    fits = len(shape) == 2 and min(shape) >= 0 and rows in (None, shape[0]) and columns in (None, shape[1])
-    if not fits or tensor.type != _TYPES[np.dtype(kind)] or len(data) != math.prod(shape) * np.dtype(kind).itemsize:
-        raise UsageError(f"a tensor of the shape {shape} has another type, shape or size than its field asks for")
+def _array(tensor: pb.Tensor) -> Any:
+    shape, data, kind = tuple(tensor.shape), tensor.data, _KINDS.get(tensor.type)
+    if kind is None or len(shape) != 2 or min(shape) < 0 or len(data) != math.prod(shape) * kind.itemsize:
+        raise UsageError(f"a tensor of the shape {shape} lacks a type, two axes, or the bytes for them")
     return np.frombuffer(bytearray(data), kind).reshape(shape)  # Read-only arrays would be compiled for anew.
-
-
-def _within(array: NDArray[Any], stop: int) -> Any:
-    if array.size and not 0 <= array.min() <= array.max() < stop:
-        raise UsageError(f"a tensor holds a number that is not from 0 to {stop - 1}")
-    return array
 
 
 def _matrix(numbers: Sequence[float]) -> NDArray[np.float64]:
@@ -56,14 +49,8 @@ def write_evidence(evidence: Evidence) -> pb.Evidence:
 
 
 def read_evidence(message: pb.Evidence) -> Evidence:
-    points = _array(message.points, np.float32, columns=3)
-    stems = _array(message.stems, np.int32, len(points))
-    words = Words(
-        stems,
-        _within(_array(message.poses, np.uint8, *stems.shape), poses.COUNT),
-        _array(message.signatures, np.uint32, *stems.shape),
-    )
-    return Evidence(message.time, points, words, _matrix(message.to_picture))
+    words = Words(_array(message.stems), _array(message.poses), _array(message.signatures))
+    return Evidence(message.time, *checks.points_and_words(_array(message.points), words), _matrix(message.to_picture))
 
 
 def write_lens(lens: Lens) -> pb.Lens:
@@ -81,19 +68,8 @@ def write_lens(lens: Lens) -> pb.Lens:
 
 
 def read_lens(message: pb.Lens) -> Lens:
-    """A search needs neither its shot nor its histograms."""
-    places = _array(message.places, np.float32, columns=2)
-    descriptors, labels = (
-        _array(message.descriptors, np.int8, len(places)),
-        _array(message.labels, np.int16, None, len(places)),
-    )
-    size = descriptors.shape[1]
-    return Lens(
-        Trajectories(message.start, message.middle, message.end, 0, places, descriptors, places[:, :0]),
-        labels,
-        _array(message.frequencies, np.float32, min(len(labels), poses.COUNT)),
-        _within(_array(message.permutations, np.int64, len(labels), size), size),
-    )
+    tensors = (message.places, message.descriptors, message.labels, message.frequencies, message.permutations)
+    return checks.lens(message.start, message.middle, message.end, 0, *map(_array, tensors))
 
 
 def write_moment(moment: Moment) -> extractor_pb2.Moment:
@@ -132,4 +108,4 @@ def write_footage(pictures: Sequence[Picture], seconds: float) -> Iterator[pb.Fo
 
 
 def read_pictures(footage: pb.Footage) -> list[Picture]:
-    return [Picture(each.time, _array(each.pixels, np.uint8), each.aspect) for each in footage.pictures]
+    return [Picture(each.time, checks.shaped(_array(each.pixels), np.uint8), each.aspect) for each in footage.pictures]

@@ -1,17 +1,22 @@
 """The work that a worker does for one input. The caller's process need not import the engine."""
 
+import os
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from framefuse import names
 from framefuse.batch.inputs import Input
+from framefuse.errors import NoCatalogError, UsageError
 from framefuse.limits import Limits
 from framefuse.results import Added, Copy, Outcome
 
 if TYPE_CHECKING:
     from framefuse.catalog.editions import Pending
+    from framefuse.evidence.exhibits import Case
     from framefuse.library import Catalog
 
 Result_co = TypeVar("Result_co", covariant=True)
@@ -43,13 +48,43 @@ class Detect:
     place: Target
     limits: Limits
     collections: tuple[str, ...] = ()
+    uploader: str | None = None
+    waived: bool = False
 
     def run(self, source: names.Source, listener: Listener) -> Outcome:
-        catalog = open_target(self.place, self.limits)
-        detection = catalog.detect(source, collections=self.collections, progress=listener.progress)
+        detection = open_target(self.place, self.limits).detect(
+            source, collections=self.collections, uploader=self.uploader, waived=self.waived, progress=listener.progress
+        )
         for copy in detection:
             listener.found(copy)
         return detection.outcome
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """As `Detect`, and then it gathers the evidence, for which it reads the query again."""
+
+    input: Input
+    place: Target
+    limits: Limits
+    collections: tuple[str, ...] = ()
+    uploader: str | None = None
+
+    def run(self, source: names.Source, listener: Listener) -> "Case":
+        from framefuse.evidence.exhibits import Case, exhibits
+        from framefuse.video.replay import replayable
+
+        copies: list[Copy] = []
+
+        def found(copy: Copy) -> None:
+            copies.append(copy)
+            listener.found(copy)
+
+        detect = Detect(self.input, self.place, self.limits, self.collections, self.uploader, waived=True)
+        with replayable(source, self.limits) as (first, again):
+            outcome = detect.run(first, Listener(listener.progress, found))
+            gathered = exhibits(open_target(self.place, self.limits), again(), copies, self.limits)
+        return Case(self.input.name, outcome, gathered)
 
 
 @dataclass(frozen=True)
@@ -58,6 +93,7 @@ class Add:
     place: Target
     limits: Limits
     replace: bool = False
+    check: bool = False
 
     def run(self, source: names.Source, listener: Listener) -> Added:
         return open_target(self.place, self.limits).add(
@@ -66,8 +102,73 @@ class Add:
             collection=self.input.collection or names.DEFAULT_COLLECTION,
             labels=self.input.labels,
             replace=self.replace,
+            check=self.check,
             progress=listener.progress,
         )
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    input: Input
+    place: Target
+    limits: Limits
+    path: str
+    pictures: bool = False
+    reference_only: bool = False
+    preset: str | None = None
+    vocabulary: bytes | None = None
+
+    def run(self, source: names.Source, listener: Listener) -> None:
+        """The file appears only once it is whole."""
+        try:
+            with tempfile.TemporaryDirectory(prefix=".framefuse-", dir=os.path.dirname(self.path)) as folder:
+                with open(part := os.path.join(folder, "part"), "wb") as out:
+                    self._maker(folder).fingerprint(
+                        source, out, pictures=self.pictures, reference_only=self.reference_only
+                    )
+                os.replace(part, self.path)
+        except OSError as error:
+            raise UsageError(f"{self.path} cannot be written: {error.strerror}") from error
+
+    def _maker(self, folder: str) -> "Catalog":
+        """With no catalog, or with settings of its own, an empty catalog lends them."""
+        catalog = open_target(self.place, self.limits)
+        if not isinstance(self.place, str):
+            return catalog
+        if not self.preset and self.vocabulary is None:
+            with suppress(NoCatalogError):
+                catalog.page(1)
+                return catalog
+        (catalog := _catalog(os.path.join(folder, "catalog"), self.limits)).create(self.preset, self.vocabulary)
+        return catalog
+
+
+@dataclass(frozen=True)
+class Keep:
+    """Adds a video under its name, and keeps its fingerprint for `Others`."""
+
+    input: Input
+    place: str
+    limits: Limits
+    path: str
+
+    def run(self, source: names.Source, listener: Listener) -> Added:
+        (catalog := _catalog(self.place, self.limits)).create()
+        Fingerprint(self.input, self.place, self.limits, self.path, pictures=True).run(source, listener)
+        return catalog.add(self.path, self.input.name, check=False)
+
+
+@dataclass(frozen=True)
+class Others:
+    """Looks for all other references in the one whose id the input has."""
+
+    input: Input
+    place: str
+    limits: Limits
+
+    def run(self, source: names.Source, listener: Listener) -> None:
+        for copy in _catalog(self.place, self.limits).overlaps(source, self.input.id or ""):
+            listener.found(copy)
 
 
 @dataclass(frozen=True)

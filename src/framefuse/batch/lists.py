@@ -80,8 +80,8 @@ def _input(row: dict[str, Any], folder: Path) -> Input:
     nested = row.pop("", None) or {}
     fields = {_key(key): value for key, value in row.items() if value not in ("", None)}
     source, reference_id, collection = (fields.pop(name, None) for name in _FIELDS)
-    if not isinstance(source, str):
-        raise UsageError("it has no source")
+    if not isinstance(source, str) or "\0" in source:
+        raise UsageError("it has no source" if source is None else f"its source is no path or URL: {source!r}")
     source = source if names.is_url(source) else str(folder.absolute() / Path(source).expanduser())
     labels = {key: json.dumps(value) if isinstance(value, bool) else value for key, value in (fields | nested).items()}
     return Input(

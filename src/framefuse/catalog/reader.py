@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,15 @@ class Snapshot:
     indexes: Indexes | None = None
     searchers: dict[str, Searcher[Any]] = field(default_factory=dict)
     segments: dict[str, _Held] = field(default_factory=dict)
+    owned: Sequence[tuple[dict[str, Any], Integers]] = ()
+
+    def without(self, reference: int) -> "Snapshot":
+        """For a reference that is compared with all others. With 0, which is no reference's number, it is this one."""
+        if not reference:
+            return self
+        assert self.indexes
+        owned = [(loaded, np.where(numbers == reference, -1, numbers)) for loaded, numbers in self.owned]
+        return replace(self, searchers=self.indexes.open(owned, [each.summary for each in self.segments.values()]))
 
     def shortlists(self, kind: str, asked: Sequence[Any]) -> list[Shortlist]:
         return [self.searchers[kind].search(each) for each in asked]
@@ -141,6 +150,7 @@ class Reader:
             indexes,
             indexes.open(owned, [each.summary for each in held.values()]),
             held,
+            owned,
         )
 
     def _hold(self, file: File, row: sa.Row[Any], indexes: Indexes) -> _Held:

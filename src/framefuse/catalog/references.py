@@ -1,5 +1,6 @@
 """The records of references: adding, finding, changing and removing them."""
 
+import json
 import os
 import time
 from collections import defaultdict
@@ -9,6 +10,8 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from framefuse.catalog import journal
+from framefuse.catalog.journal import Actor
 from framefuse.catalog.schema import editions, labels, records, references, segments, tombstones
 from framefuse.catalog.store import Store, rebuilt, retire, state_of
 from framefuse.errors import CatalogError, ConflictError, UnknownReferenceError
@@ -24,8 +27,7 @@ class Registration:
     collection: str
     labels: Mapping[str, str]
     replace: bool
-    scope: Collection[str] = ()
-    """The collections that the caller may touch, or none for all. So it is in every function here."""
+    actor: Actor
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Contents:
     seconds: float
     digest: str
     can_match: bool
+    blank: Sequence[tuple[float, float]] = ()
 
 
 class _AlreadyThereError(Exception):
@@ -52,7 +55,7 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
             if state.edition != contents.edition:
                 raise rebuilt()
             old = connection.execute(references.select().where(references.c.id == registration.id)).first()
-            if old and registration.scope and old.collection not in registration.scope:
+            if old and registration.actor.scope and old.collection not in registration.actor.scope:
                 raise conflict(registration.id)
             if old and old.digest == contents.digest:
                 raise _AlreadyThereError
@@ -69,11 +72,15 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
                 "enabled": old.enabled if old else True,
                 "collection": registration.collection,
                 "added_at": time.time(),
+                "excluded": "[]",  # The old ranges are of another video.
+                "uploaders": old.uploaders if old else "[]",
             }
             connection.execute(references.insert(), row)
             _describe(connection, state.generation, registration)
             attach(connection, state.generation, contents.edition, *names)
-            return Added(_get(connection, registration.id), Change.REPLACED if old else Change.ADDED)
+            _log(connection, registration, "replace" if old else "add", contents.digest)
+            change = Change.REPLACED if old else Change.ADDED
+            return Added(load(connection, registration.id), change, tuple(contents.blank))
     except _AlreadyThereError:
         return add_again(store, registration)
 
@@ -81,10 +88,11 @@ def add(store: Store, registration: Registration, contents: Contents) -> Added:
 def add_again(store: Store, registration: Registration) -> Added:
     """For the video that the id already has. Only replacing changes what is said of it."""
     with store.database.changing() if registration.replace else store.database.reading() as connection:
-        before = _get(connection, registration.id, registration.scope)
+        before = load(connection, registration.id, registration.actor.scope)
         if registration.replace:
-            _describe(connection, _number_of(connection, registration.id), registration)
-        after = _get(connection, registration.id)
+            _describe(connection, number_of(connection, registration.id), registration)
+        if (after := load(connection, registration.id)) != before and registration.replace:
+            _log(connection, registration, "replace", after.digest)
     return Added(after, Change.UNCHANGED if after == before else Change.REPLACED)
 
 
@@ -101,22 +109,30 @@ def conflict(reference_id: str) -> ConflictError:
     return ConflictError(f"another video has the id {reference_id!r}; choose another id, or ask to replace it")
 
 
-def remove(store: Store, ids: Sequence[str], scope: Collection[str]) -> None:
+def remove(store: Store, ids: Sequence[str], actor: Actor) -> None:
     """All of them, or none if one is unknown."""
     with store.database.changing() as connection:
-        for number in {_number_of(connection, each, scope) for each in ids}:
+        for number in _logged(connection, ids, actor, "remove"):
             _erase(connection, number)
 
 
-def set_enabled(store: Store, ids: Sequence[str], scope: Collection[str], *, enabled: bool) -> None:
+def set_enabled(store: Store, ids: Sequence[str], actor: Actor, *, enabled: bool) -> None:
     with store.database.changing() as connection:
-        for number in {_number_of(connection, each, scope) for each in ids}:
+        for number in _logged(connection, ids, actor, "enable" if enabled else "disable"):
             connection.execute(references.update().where(references.c.number == number).values(enabled=enabled))
+
+
+def _logged(connection: sa.Connection, ids: Sequence[str], actor: Actor, action: str) -> list[int]:
+    numbers = {each: number_of(connection, each, actor.scope) for each in ids}
+    for each, number in numbers.items():
+        collection = connection.execute(sa.select(references.c.collection).filter_by(number=number)).scalar_one()
+        journal.note(connection, actor, action, collection, each)
+    return list(numbers.values())
 
 
 def get(store: Store, reference_id: str, scope: Collection[str]) -> Reference:
     with store.database.reading() as connection:
-        return _get(connection, reference_id, scope)
+        return load(connection, reference_id, scope)
 
 
 def page(
@@ -140,8 +156,8 @@ def page(
         return _load(connection, query)
 
 
-def _get(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> Reference:
-    number = _number_of(connection, reference_id, scope)
+def load(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> Reference:
+    number = number_of(connection, reference_id, scope)
     return _load(connection, references.select().where(references.c.number == number))[0]
 
 
@@ -149,7 +165,7 @@ def _is_within(scope: Collection[str]) -> sa.ColumnElement[bool]:
     return references.c.collection.in_(scope) if scope else sa.true()
 
 
-def _number_of(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> int:
+def number_of(connection: sa.Connection, reference_id: str, scope: Collection[str] = ()) -> int:
     is_it = sa.false() if "\0" in reference_id else references.c.id == reference_id  # PostgreSQL takes no NUL.
     number: int | None = connection.scalar(sa.select(references.c.number).where(is_it, _is_within(scope)))
     if number is None:
@@ -174,9 +190,15 @@ def _load(connection: sa.Connection, query: sa.Select[*tuple[object, ...]]) -> l
             source=None if row.source is None else os.fsdecode(row.source),
             digest=row.digest,
             added_at=datetime.fromtimestamp(row.added_at, UTC),
+            excluded=tuple(map(tuple, json.loads(row.excluded))),
+            uploaders=tuple(json.loads(row.uploaders)),
         )
         for row in rows
     ]
+
+
+def _log(connection: sa.Connection, registration: Registration, action: str, digest: str) -> None:
+    journal.note(connection, registration.actor, action, registration.collection, registration.id, digest)
 
 
 def _describe(connection: sa.Connection, number: int, registration: Registration) -> None:

@@ -37,6 +37,8 @@ references = sa.Table(
     sa.Column("enabled", sa.Boolean, nullable=False, index=True),
     sa.Column("can_match", sa.Boolean, nullable=False),
     sa.Column("added_at", sa.Double, nullable=False),
+    sa.Column("excluded", sa.Text, nullable=False),  # This and the next are JSON lists.
+    sa.Column("uploaders", sa.Text, nullable=False),
 )
 
 labels = sa.Table(
@@ -92,4 +94,31 @@ notes = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.LargeBinary, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False, index=True),
+)
+
+dismissals = sa.Table(
+    "dismissals",
+    metadata,
+    sa.Column("reference_id", sa.Text, primary_key=True),
+    sa.Column("reference_digest", sa.Text, primary_key=True),
+    sa.Column("query_digest", sa.Text, primary_key=True),
+)
+
+policies = sa.Table(
+    "policies",
+    metadata,
+    sa.Column("collection", sa.Text, primary_key=True),
+    sa.Column("rules", sa.Text, nullable=False),
+)
+
+journal = sa.Table(
+    "journal",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("collection", sa.Text, nullable=False),
+    sa.Column("reference", sa.Text, nullable=False),
+    sa.Column("detail", sa.Text, nullable=False),
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import framefuse
-from framefuse import names
+from framefuse import names, wording
 from framefuse.batch.events import Finished
 from framefuse.batch.inputs import Input, expand
 from framefuse.batch.jobs import Add, Target
@@ -29,6 +29,7 @@ from framefuse.results import Added
 @option("--collection", default=names.DEFAULT_COLLECTION, show_default=True)
 @options.labels("Give the references a label. Repeatable.")
 @option("--replace", is_flag=True, help="Let a video take an id that another has.")
+@option("--no-check", is_flag=True, help="Do not look where each shows other references, which reads it twice.")
 @option("--preset", metavar="NAME", help="For a new catalog. [default: default]")
 @options.vocabulary
 @options.target
@@ -42,6 +43,7 @@ def add(
     collection: str,
     labels: dict[str, str],
     replace: bool,
+    no_check: bool,
     preset: str | None,
     vocabulary: bytes | None,
     target: Target,
@@ -69,12 +71,25 @@ def add(
             raise UsageError("a server's catalog has its preset and its vocabulary already")
         with framefuse.Catalog(target) as catalog:
             catalog.create(preset, vocabulary)
-    batch = Batch("adding", [Add(each, target, limits, replace) for each in inputs], jobs, scheduler)
+    batch = Batch("adding", [Add(each, target, limits, replace, not no_check) for each in inputs], jobs, scheduler)
     for event in batch:
         if isinstance(event, Finished) and (added := event.result):
-            output.write(f"{added.change} {output.safe(added.reference.id)} ({output.clock(added.reference.seconds)})")
+            output.write(
+                f"{added.change} {wording.safe(added.reference.id)} ({wording.clock(added.reference.seconds)})"
+            )
             warn_if_blank(added)
+            _write_check(added)
     raise SystemExit(1 if batch.failures else 0)
+
+
+def _write_check(added: Added) -> None:
+    for span in added.blank:
+        output.write(f"  {wording.span(*span)} has too little picture")
+    for each in sorted(added.overlaps or (), key=lambda copy: copy.query_start):
+        there = f"{wording.safe(each.reference)} {wording.span(each.reference_start, each.reference_end)}"
+        output.write(f"  {wording.span(each.query_start, each.query_end)} is also in {there}")
+    if added.check_error:
+        output.tell(f"warning: {added.reference.id}: it was added, but not checked for overlaps: {added.check_error}")
 
 
 def warn_if_blank(added: Added) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from framefuse import wording
 from framefuse.batch.inputs import expand
 from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import detecting, options, output
@@ -16,8 +17,9 @@ from framefuse.limits import Limits
 
 @click.command()
 @option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Leave the videos in this folder.")
+@options.report
 @options.jobs
-def demo(keep: Path | None, jobs: int) -> None:
+def demo(keep: Path | None, report: Path | None, jobs: int) -> None:
     """Edit some real clips, and find them again."""
     from framefuse.demo.uploads import make_demo
 
@@ -27,7 +29,9 @@ def demo(keep: Path | None, jobs: int) -> None:
         output.write_columns(list(make_demo(folder).items()), indent="  ")
         output.write("\nWhat framefuse finds (its first run also compiles, for about a minute):")
         stack.enter_context(contextlib.chdir(folder))
-        failed, _ = detecting.detect_against(expand(["uploads"]), expand(["originals"]), "table", jobs, Limits())
+        failed, _ = detecting.detect_against(
+            expand(["uploads"]), expand(["originals"]), detecting.Asked("table", report), jobs, Limits()
+        )
     raise SystemExit(int(failed))
 
 
@@ -39,4 +43,4 @@ def selftest(target: Target) -> None:
 
     if not (copies := round_trip(open_target(target, Limits()), seconds=6)):
         raise FramefuseError("the clip was added, but not found")
-    output.write(f"found the clip from {output.clock(copies[0].query_start)} to {output.clock(copies[-1].query_end)}")
+    output.write(f"found the clip from {wording.clock(copies[0].query_start)} to {wording.clock(copies[-1].query_end)}")

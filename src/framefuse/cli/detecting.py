@@ -3,7 +3,9 @@
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -11,22 +13,37 @@ from click.core import ParameterSource
 from framefuse import names
 from framefuse.batch.events import Finished, Found
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add, Detect, Target
+from framefuse.batch.jobs import Add, Detect, Exhibit, Job, Target
 from framefuse.cli import adding, options
 from framefuse.cli.options import option
 from framefuse.cli.reports import REPORTS
 from framefuse.cli.running import Batch
 from framefuse.errors import InputError, UsageError
+from framefuse.evidence import exhibits
 from framefuse.limits import Limits
+from framefuse.results import Copy
 
 MATCH_STATUS = 3
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What to look for in each query, and how to tell of it."""
+
+    output_format: str
+    report: Path | None = None
+    collections: tuple[str, ...] = ()
+    uploader: str | None = None
+    waived: bool = False
 
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @option("--against", multiple=True, metavar="SOURCE", help="Compare with these videos, with no catalog. Repeatable.")
 @option("--collection", "collections", multiple=True, help="Search only this collection. Repeatable.")
+@options.claims
 @options.output_format
+@options.report
 @option("--fail-on-match", is_flag=True, help="Exit with status 3 if a copy is found.")
 @options.target
 @options.jobs
@@ -35,7 +52,10 @@ def detect(
     sources: Sequence[str],
     against: Sequence[str],
     collections: tuple[str, ...],
+    uploader: str | None,
+    waived: bool,
     output_format: str,
+    report: Path | None,
     fail_on_match: bool,
     target: Target,
     jobs: int,
@@ -51,16 +71,16 @@ def detect(
         raise UsageError("--collection needs a catalog, and --against has none")
     if names.STANDARD_INPUT in sources and names.STANDARD_INPUT in against:
         raise UsageError("standard input can be read only once")
-    queries = expand(sources)
+    queries, asked = expand(sources), Asked(output_format, report, collections, uploader, waived)
     if against:
-        failed, matched = detect_against(queries, expand(against), output_format, jobs, limits)
+        failed, matched = detect_against(queries, expand(against), asked, jobs, limits)
     else:
-        failed, matched = _detect([Detect(each, target, limits, collections) for each in queries], output_format, jobs)
+        failed, matched = _detect(queries, target, asked, jobs, limits)
     raise SystemExit(1 if failed else MATCH_STATUS if matched and fail_on_match else 0)
 
 
 def detect_against(
-    queries: Sequence[Input], originals: Sequence[Input], output_format: str, jobs: int, limits: Limits
+    queries: Sequence[Input], originals: Sequence[Input], asked: Asked, jobs: int, limits: Limits
 ) -> tuple[bool, bool]:
     with tempfile.TemporaryDirectory(prefix="framefuse-") as place:
         batch = Batch("reading originals", [Add(each, place, limits) for each in _named(originals)], jobs)
@@ -69,7 +89,7 @@ def detect_against(
                 adding.warn_if_blank(event.result)
         if batch.failures:
             raise InputError("not every original could be read, so 'no match' would prove nothing")
-        return _detect([Detect(each, place, limits) for each in queries], output_format, jobs)
+        return _detect(queries, place, asked, jobs, limits)
 
 
 def _named(originals: Sequence[Input]) -> list[Input]:
@@ -81,18 +101,41 @@ def _named(originals: Sequence[Input]) -> list[Input]:
     return [replace(each, id=each.name if counts[id] > 1 else id) for each, id in zip(originals, ids, strict=True)]
 
 
-def _detect(jobs: Sequence[Detect], output_format: str, workers: int) -> tuple[bool, bool]:
-    """Whether an input failed, and whether a copy was found."""
-    report = None
-    matched = False
-    batch = Batch("detecting", jobs, workers)
+def _detect(queries: Sequence[Input], target: Target, asked: Asked, workers: int, limits: Limits) -> tuple[bool, bool]:
+    """Whether an input failed, and whether a copy was found that counts."""
+    common = (target, limits, asked.collections, asked.uploader)
+    jobs: list[Job[Any]] = [
+        Exhibit(each, *common) if asked.report else Detect(each, *common, asked.waived) for each in queries
+    ]
+    printed, matched, batch = None, False, Batch("detecting", jobs, workers)
+    cases: list[exhibits.Case] = []
+    copies: list[Copy] = []
     for event in batch:
-        report = report or REPORTS[output_format]()  # Not before the catalog has proved to be there.
+        printed = printed or REPORTS[asked.output_format]()  # Not before the catalog has proved to be there.
         if isinstance(event, Found):
-            matched = True
-            report.copy(event.input.name, event.copy)
-        else:
-            report.finish_query(event)
-    if report:
-        report.close()
+            matched = matched or not event.copy.waived
+            copies.append(event.copy)
+            if asked.waived or not event.copy.waived:
+                printed.copy(event.input.name, event.copy)
+            continue
+        if asked.report:
+            cases.append(
+                event.result
+                or exhibits.Case(event.input.name, None, list(map(exhibits.Exhibit, copies)), str(event.error))
+            )
+        printed.finish_query(replace(event, result=cases[-1].outcome) if asked.report else event)
+        copies = []
+    if printed:
+        printed.close()
+    if asked.report:
+        _write_report(asked.report, cases)
     return batch.failures > 0, matched
+
+
+def _write_report(path: Path, cases: Sequence[exhibits.Case]) -> None:
+    from framefuse.evidence.page import render
+
+    try:
+        path.write_text(render(cases), "utf-8")
+    except OSError as error:
+        raise InputError(f"the report {path} cannot be written: {error.strerror}") from error

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import framefuse
+from framefuse import wording
 from framefuse.batch.events import Finished, Found
 from framefuse.batch.inputs import Input, expand
 from framefuse.batch.jobs import Add, Job
@@ -170,7 +171,7 @@ def _report(scores: Mapping[str, Mapping[str, Scores]], folder: Path | None, as_
     if as_json:
         output.write(as_text)
     for name, rows in () if as_json else scores.items():
-        output.write(output.safe(name))
+        output.write(wording.safe(name))
         cells = ([edit, *(_cell(getattr(row, column)) for column in _COLUMNS)] for edit, row in rows.items())
         output.write_columns([["EDIT", *_COLUMNS.values()], *cells], indent="  ")
     if folder:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from framefuse import plugins, presets
+from framefuse import plugins, presets, wording
 from framefuse.batch.inputs import expand
 from framefuse.cli import options, output
 from framefuse.cli.options import option
@@ -39,7 +39,7 @@ def train(footage: Sequence[str], path: Path, preset: str, seed: int, limits: Li
         path.write_bytes(trained)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    output.write(f"wrote {output.safe(str(path))}")
+    output.write(f"wrote {wording.safe(str(path))}")
 
 
 @click.command("plugins")

@@ -11,6 +11,8 @@ import click
 from framefuse.batch.worker import use_one_thread
 from framefuse.cli import (
     adding,
+    comparing,
+    deciding,
     demonstrating,
     detecting,
     evaluating,
@@ -44,6 +46,13 @@ class _Program(click.Group):
         managing.remove,
         managing.disable,
         managing.enable,
+        deciding.exclude,
+        deciding.allow,
+        deciding.dismiss,
+        deciding.policy,
+        deciding.log,
+        comparing.fingerprint,
+        comparing.duplicates,
         maintaining.maintain,
         serving.watch,
         serving.serve,

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from framefuse import names
+from framefuse import names, wording
 from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import options, output
 from framefuse.cli.options import option
@@ -71,7 +71,7 @@ def enable(ids: Sequence[str], target: Target) -> None:
 
 def _confirm(done: str, ids: Sequence[str]) -> None:
     for each in ids:
-        output.write(f"{done} {output.safe(names.printable_bytes(each))}")
+        output.write(f"{done} {wording.safe(names.printable_bytes(each))}")
 
 
 def _row(reference: Reference) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def _write_table(references: Iterable[Reference]) -> None:
     for each in references:
         state = "disabled" if not each.enabled else "enabled" if each.can_match else "too little picture"
         labels = ", ".join(f"{key}={value}" for key, value in each.labels.items())
-        rows.append([each.id, output.clock(each.seconds), each.collection, state, labels])
+        rows.append([each.id, wording.clock(each.seconds), each.collection, state, labels])
     output.write_columns(rows)
 
 
@@ -103,7 +103,10 @@ def _write_json(references: Iterable[Reference]) -> None:
 def _write_csv(references: Iterable[Reference]) -> None:
     output.write_csv_row(each.name for each in fields(Reference))
     for each in references:
-        output.write_csv_row({**_row(each), "labels": json.dumps(each.labels, ensure_ascii=False)}.values())
+        lists = {
+            name: json.dumps(getattr(each, name), ensure_ascii=False) for name in ("labels", "excluded", "uploaders")
+        }
+        output.write_csv_row((_row(each) | lists).values())
 
 
 _WRITERS = {"table": _write_table, "jsonl": _write_json_lines, "json": _write_json, "csv": _write_csv}

@@ -113,6 +113,27 @@ def vocabulary(command: Command) -> Command:
     )(command)
 
 
+def claims(command: Command) -> Command:
+    option("--waived", is_flag=True, help="Show allowed and dismissed copies too, marked as such.")(command)
+    return option("--uploader", metavar="NAME", help="Copies of references that name this uploader do not count.")(
+        command
+    )
+
+
+def _page(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    """A name that was left out must not make the first video the page."""
+    if path and (path.suffix.lower() not in (".html", ".htm") or not os.access(path.absolute().parent, os.W_OK)):
+        raise click.BadParameter("it must end in .html, in a folder that can be written to")
+    return path and path.absolute()
+
+
+def report(command: Command) -> Command:
+    description = "Write the evidence as one HTML page."
+    return option("--report", type=click.Path(dir_okay=False, path_type=Path), callback=_page, help=description)(
+        command
+    )
+
+
 def output_format(command: Command) -> Command:
     formats = click.Choice(["table", "jsonl", "json", "csv"])
     return option("--format", "output_format", type=formats, default="table", show_default=True)(command)

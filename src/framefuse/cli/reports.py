@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import asdict, fields
 from typing import Any
 
+from framefuse import wording
 from framefuse.batch.events import Finished
 from framefuse.cli import output
 from framefuse.errors import DamagedError
 from framefuse.results import Copy, Outcome, Region, Verdict
-
-_WHOLE_SHARE = 0.85
 
 
 class Report(ABC):
@@ -41,10 +40,10 @@ class Json(Report):
 
     def finish_query(self, finished: Finished[Outcome]) -> None:
         copies, self._copies = sorted(self._copies, key=lambda copy: copy.query_start), []
-        verdict = Verdict.MATCH if copies else finished.result and finished.result.verdict
+        verdict = Verdict.MATCH if any(not copy.waived for copy in copies) else None
         entry: dict[str, Any] = {"query": finished.input.name, "verdict": verdict, "copies": list(map(asdict, copies))}
         if finished.result:
-            entry |= {"seconds": finished.result.seconds, "generation": finished.result.generation}
+            entry |= asdict(finished.result)
         if finished.error:
             entry["error"] = str(finished.error)
         if isinstance(finished.error, DamagedError):
@@ -74,31 +73,17 @@ class Table(Report):
         self._rows: list[tuple[float, list[str]]] = []
 
     def copy(self, query: str, copy: Copy) -> None:
-        in_query = f"{output.clock(copy.query_start)}-{output.clock(copy.query_end)}"
-        in_reference = f"{output.clock(copy.reference_start)}-{output.clock(copy.reference_end)}"
-        self._rows.append(
-            (copy.query_start, [in_query, copy.reference, in_reference, f"{copy.score:.2f}", edits(copy)])
-        )
+        spans = wording.span(copy.query_start, copy.query_end), wording.span(copy.reference_start, copy.reference_end)
+        edits = (wording.edits(copy) or "-") + (f" ({copy.waived})" if copy.waived else "")
+        self._rows.append((copy.query_start, [spans[0], copy.reference, spans[1], f"{copy.score:.2f}", edits]))
 
     def finish_query(self, finished: Finished[Outcome]) -> None:
         rows, self._rows = [row for _, row in sorted(self._rows)], []
         outcome = finished.result.verdict if finished.result else ("match, but not read in full" if rows else "failed")
-        output.write(f"{output.safe(finished.input.name)}: {outcome}")
+        action = f" ({finished.result.action})" if finished.result and finished.result.coverage else ""
+        output.write(f"{wording.safe(finished.input.name)}: {outcome}{action}")
         if rows:
             output.write_columns([["IN QUERY", "REFERENCE", "IN REFERENCE", "SCORE", "EDITS"], *rows], indent="  ")
-
-
-def edits(copy: Copy) -> str:
-    shown, placed = copy.reference_region, copy.query_region
-    noted = {
-        f"speed {copy.speed:g}x": abs(copy.speed - 1) > 0.025,
-        "mirrored": copy.mirrored,
-        f"rotated {copy.rotation:g} degrees": abs(copy.rotation) > 2,
-        f"shows {shown.area:.0%} of the original": shown.area < _WHOLE_SHARE,
-        f"fills {placed.area:.0%} of the picture": placed.area < _WHOLE_SHARE,
-        "moves": copy.moves,
-    }
-    return ", ".join(edit for edit, applies in noted.items() if applies) or "-"
 
 
 REPORTS: dict[str, Callable[[], Report]] = {"table": Table, "jsonl": JsonLines, "json": Json, "csv": Csv}

@@ -9,8 +9,9 @@ from tqdm import tqdm
 from framefuse.batch import cluster, pool
 from framefuse.batch.events import Finished, Found, Progressed, Result
 from framefuse.batch.jobs import Job
-from framefuse.cli.output import clock, tell
+from framefuse.cli.output import tell
 from framefuse.errors import AuthenticationError, InputError, NoCatalogError, UsageError
+from framefuse.wording import clock
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]{postfix}"
 

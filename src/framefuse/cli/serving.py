@@ -63,10 +63,13 @@ def serve(role: str | None, listen: str | None, limits: Limits, **settings: Any)
 @click.command()
 @click.argument("url")
 @option("--collection", "collections", multiple=True, help="Search only this collection. Repeatable.")
+@options.claims
 @options.target
 @options.limits
-def watch(url: str, collections: tuple[str, ...], target: Target, limits: Limits) -> None:
+def watch(
+    url: str, collections: tuple[str, ...], uploader: str | None, waived: bool, target: Target, limits: Limits
+) -> None:
     """Follow a live RTSP, RTMP or HLS stream, and print a line of JSON for each event."""
-    for event in open_target(target, limits).watch(url, collections=collections):
+    for event in open_target(target, limits).watch(url, collections=collections, uploader=uploader, waived=waived):
         kind = {"LiveCopy": "copy", "Gap": "gap", "Watched": "watched"}[type(event).__name__]
         output.write_json_line({"event": kind, **asdict(event)})

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
+from framefuse.spans import covered
+
 FALSE_ALARM_COST = 200.0
 """Bao's equation 9: equal costs, and 0.005 copies expected in an hour."""
 ALL = "all"
@@ -145,14 +147,6 @@ def _summed_precision(ranked: Sequence[tuple[float, bool]]) -> float:
 
 def _agreement(true: tuple[float, float], said: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The share of the true span that is covered, and the intersection over the union."""
-    union = _covered([true, *said])
-    common = _covered([true]) + _covered(said) - union
-    return common / _covered([true]), common / union
-
-
-def _covered(spans: Sequence[tuple[float, float]]) -> float:
-    total, reach = 0.0, float("-inf")
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reach))
-        reach = max(reach, end)
-    return total
+    union = covered([true, *said])
+    common = covered([true]) + covered(said) - union
+    return common / covered([true]), common / union

@@ -1,7 +1,8 @@
 """The affine check: which of a keyframe's matches agree on where the copy sits.
 
 Matches are rows of: x, y and size in the reference (already in the candidate's pose), the same in
-the query, and the match's weight. Lengths are in units of the square root of each picture's area.
+the query, the match's weight, and whether it is in the reference's middle. Lengths are
+ in units of the square root of each picture's area.
 """
 
 import numpy as np
@@ -30,13 +31,13 @@ def check(
     keyframes: np.ndarray,
     references: np.ndarray,
 ) -> tuple[Integers, Doubles, Doubles]:
-    """For each place found: which of the documents it is in, the sum of its matches' weights, and its 3x3 map.
+    """For each place found: which of the documents it is in, the sum of its weights and their middle part, and its map.
 
     The map goes from shares of the reference's picture to the query's view.
     """
     most = _MOST_PLACES * len(documents)
-    found, scores, maps = np.empty(most, np.int64), np.empty(most), np.zeros((most, 3, 3))
-    rows, fit, count = np.empty((_MOST_MATCHES, 7)), np.empty((2, 3)), 0
+    found, scores, maps = np.empty(most, np.int64), np.empty((most, 2)), np.zeros((most, 3, 3))
+    rows, fit, count = np.empty((_MOST_MATCHES, 8)), np.empty((2, 3)), 0
     agrees = np.empty(_MOST_MATCHES, np.bool_)
     for d in range(len(documents)):
         reference = references[keyframes[documents[d] >> POSE_BITS]["reference"]]
@@ -51,11 +52,19 @@ def check(
             rows[size, 2] = reference["finest"] * 2 ** ((place & (1 << SIZE_BITS) - 1) / 2)
             rows[size, 3], rows[size, 4], rows[size, 5] = points[point, 0], points[point, 1], points[point, 2]
             rows[size, 6] = matches[n]["weight"]
+            rows[size, 7] = (
+                abs((cell % GRID + 0.5) / GRID - 0.5) < 0.4 and abs((cell // GRID + 0.5) / GRID - 0.5) < 0.27
+            )
             n, size = previous[n], size + 1
         for _ in range(_MOST_PLACES):
-            scores[count] = _best_place(rows[:size], agrees, fit)
-            if scores[count] == 0:
+            score = _best_place(rows[:size], agrees, fit)
+            if score == 0:
                 break
+            whole = middle = 0.0
+            for row in range(size):
+                whole += agrees[row] * rows[row, 6]
+                middle += agrees[row] * rows[row, 6] * rows[row, 7]
+            scores[count, 0], scores[count, 1] = score, score * middle / whole
             for axis in range(2):
                 maps[count, axis, 0] = (fit[axis, 0] * pose[0, 0] + fit[axis, 1] * pose[1, 0]) * width
                 maps[count, axis, 1] = (fit[axis, 0] * pose[0, 1] + fit[axis, 1] * pose[1, 1]) / width

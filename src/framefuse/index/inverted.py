@@ -180,7 +180,7 @@ class Shard:
                 return no_candidates()
             top, scores, placements = top[which], weights / self._settings.unit, evidence.to_picture @ maps
         else:
-            scores, placements = ranking.scores[top] / self._own_score(evidence), np.eye(3)
+            scores, placements = ranking.scores[top, None] / self._own_score(evidence), np.eye(3)
         chosen, poses = np.divmod(ranking.documents[top], 1 << POSE_BITS)
         keyframes, following = part.keyframes.take(chosen), part.keyframes.take(chosen + 1, mode="clip")
         is_last = (following["reference"] != keyframes["reference"]) | (chosen + 1 == len(part.keyframes))
@@ -189,7 +189,8 @@ class Shard:
         found["reference"], found["shot"], found["pose"] = numbers[keyframes["reference"]], keyframes["shot"], poses
         found["reference_time"] = keyframes["time"]
         found["reference_until"] = np.where(is_last, _FOR_EVER, following["time"])
-        found["rank"], found["score"], found["placement"] = ranking.scores[top], scores, placements
+        found["rank"], found["placement"] = ranking.scores[top], placements
+        found["score"], found["middle"] = scores[:, 0], scores[:, -1]
         return found
 
     def _own_score(self, evidence: Evidence) -> float:

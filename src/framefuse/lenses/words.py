@@ -54,6 +54,10 @@ class MotionWords:
     idf: Floats
     poses: int
 
+    @property
+    def words(self) -> int:
+        return len(self.idf)
+
     def weigh(self, histograms: Floats, poses: int) -> tuple[Integers, Floats]:
         orders = motion.PERMUTATIONS[: min(poses, self.poses)]
         labels = np.array([_nearest(histograms.take(order, axis=1), self.centres) for order in orders])

@@ -91,9 +91,9 @@ class PathVerification:
             return None
         if (record := self._references.record_of(last.reference)) is None:
             return None
-        bounds = record["bounds"]
-        start, end = path.reference_start, min(path.reference_end, float(bounds[-1]))
-        if self._settings.by_shots:
+        start, end = path.reference_start, path.reference_end
+        if self._settings.by_shots and (bounds := record.get("bounds")) is not None:
+            end = min(end, float(bounds[-1]))
             start, end = bounds[[bounds.searchsorted(start, "right") - 1, bounds.searchsorted(end)]].tolist()
         times = round(path.query_start, 3), round(query_end, 3), round(start, 3), round(end, 3)
         score, turns = round(path.score / path.length, 3), (0.0, 90.0, 180.0, -90.0)

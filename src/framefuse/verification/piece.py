@@ -182,8 +182,8 @@ class Piece:
             speed=round(self.speed, 2),
             mirrored=mirrored,
             rotation=float(180 if degrees == -180 else degrees),
-            query_region=_rounded(shown),
-            reference_region=_rounded(self.region),
+            query_region=rounded(shown),
+            reference_region=rounded(self.region),
             moves=bool(travel > 0.05),
         )
 
@@ -207,5 +207,5 @@ def _corners(placement: Doubles, region: Region) -> Doubles:
     return corners[:, :2] / corners[:, 2:]
 
 
-def _rounded(region: Region) -> Region:
+def rounded(region: Region) -> Region:
     return Region(round(region.left, 3), round(region.top, 3), round(region.right, 3), round(region.bottom, 3))

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
-from framefuse.arrays import Doubles
+from framefuse.arrays import Arrays, Doubles
 from framefuse.clues import Candidate, Path
 from framefuse.results import Copy
-from framefuse.stages import Footage, References
+from framefuse.stages import Footage, References, Verification
 from framefuse.verification.examination import examine
 from framefuse.verification.laying import Layer, Step
 from framefuse.verification.locking import lock
 from framefuse.verification.piece import Piece, footprint
 from framefuse.verification.pieces import Pieces
+from framefuse.verification.runs import GeometryVerifier
 from framefuse.verification.thumbnails import Chunks, ThumbnailRecorder, Thumbnails
 from framefuse.verification.timing import Line
 from framefuse.verification.tracking import Scope
+from framefuse.video.picture import Picture
 
 _LOOK_BACK = 20.0  # Seconds.
 _OVERLAP = 2.0
@@ -42,11 +44,38 @@ class PictureVerifier:
     reach: float = 40.0
     """Seconds of a still scene, to either side of a path, in which the copied moment is sought."""
 
+    def pictures(self, record: Arrays, times: Sequence[float]) -> list[Picture]:
+        """What a record shows at these times, for people to look at."""
+        thumbnails = Thumbnails(record, Chunks())
+        return [thumbnails.picture(thumbnails.frame_at(time)) for time in times]
+
     def record(self) -> ThumbnailRecorder:
         return ThumbnailRecorder(self.thumbnail_area, self.quality, self.kilobits)
 
-    def start(self, query: Footage, references: References) -> "PictureVerification":
-        return PictureVerification(self, query, references)
+    def start(self, query: Footage, references: References) -> Verification:
+        by_geometry = GeometryVerifier(shortest_copy=self.shortest_copy, longest_insertion=self.longest_insertion)
+        blind = by_geometry.start(query, references)
+        return _Either(PictureVerification(self, query, references), blind) if query.has_pictures else blind
+
+
+@dataclass(frozen=True)
+class _Either:
+    """A reference that came as a fingerprint may have no pictures."""
+
+    seeing: "PictureVerification"
+    blind: Verification
+
+    def push(self, time: float, paths: Sequence[Path]) -> list[Copy]:
+        return [*self.seeing.push(time, paths), *self.blind.push(time, self._unseen(paths))]
+
+    def ongoing(self) -> list[Copy]:
+        return [*self.seeing.ongoing(), *self.blind.ongoing()]
+
+    def finish(self, paths: Sequence[Path]) -> list[Copy]:
+        return [*self.seeing.finish(paths), *self.blind.finish(self._unseen(paths))]
+
+    def _unseen(self, paths: Sequence[Path]) -> list[Path]:
+        return [path for path in paths if path.nodes[-1].reference in self.seeing.without_pictures]
 
 
 @dataclass
@@ -73,15 +102,19 @@ class _Lead:
     """When it is followed. Only a live stream sets this."""
 
 
-def _load(references: References, chunks: Chunks, reference: int) -> Thumbnails | None:
-    record = references.record_of(reference)
-    return Thumbnails(record, chunks) if record else None
+def _load(references: References, chunks: Chunks, without_pictures: set[int], reference: int) -> Thumbnails | None:
+    if not (record := references.record_of(reference)):
+        without_pictures.add(reference)
+        return None
+    return Thumbnails(record, chunks)
 
 
 class PictureVerification:
     def __init__(self, settings: PictureVerifier, query: Footage, references: References) -> None:
         self._settings, self._query, self._references = settings, query, references
-        self._thumbnails = lru_cache(_KEPT_REFERENCES)(partial(_load, references, Chunks()))
+        self.without_pictures: set[int] = set()
+        """The references that have turned out to have none."""
+        self._thumbnails = lru_cache(_KEPT_REFERENCES)(partial(_load, references, Chunks(), self.without_pictures))
         self._pieces = Pieces(settings.shortest_copy, settings.longest_insertion, _LOOK_BACK)
         self._attempts: dict[int, _Attempts] = {}
         self._unfinished: list[_Lead] = []

@@ -79,13 +79,19 @@ class Display:
             self._pose = poses.nearest(matrix.astype(np.float64))
 
     def show(self, frame: av.VideoFrame, time: float, area: int) -> Picture:
-        pixels = self._luma(frame, area)
         aspect = frame.width * self._pixel_aspect / frame.height
-        if self._pose:
-            pixels = np.rot90(pixels[:, ::-1] if self._pose >= 4 else pixels, -self._pose)
-            aspect = 1 / aspect if self._pose % 2 else aspect
+        pixels = self._posed(self._luma(frame, area))
         # A view would keep the decoder's whole frame alive.
-        return Picture(time, pixels if pixels.base is None else pixels.copy(), aspect)
+        return Picture(time, pixels if pixels.base is None else pixels.copy(), 1 / aspect if self._pose % 2 else aspect)
+
+    def in_colour(self, frame: av.VideoFrame, area: int) -> Pixels:
+        """Blue, green and red, with square pixels."""
+        width, height = size_for(area, frame.width * self._pixel_aspect / frame.height)
+        pixels = frame.to_ndarray(width=width, height=height, format="bgr24", interpolation="AREA", threads=1)
+        return np.ascontiguousarray(self._posed(np.asarray(pixels, np.uint8)))
+
+    def _posed(self, pixels: Pixels) -> Pixels:
+        return np.rot90(pixels[:, ::-1] if self._pose >= 4 else pixels, -self._pose) if self._pose else pixels
 
     def _luma(self, frame: av.VideoFrame, area: int) -> Pixels:
         name = frame.format.name

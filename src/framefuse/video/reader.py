@@ -39,6 +39,8 @@ Progress = Callable[[float, float | None], None]
 class Video:
     """One pass over a source, with a short memory. A file is a live stream that ends."""
 
+    has_pictures = True
+
     def __init__(
         self, opened: Opened, limits: Limits, progress: Progress | None, *, rough: bool, is_live: bool
     ) -> None:
@@ -84,13 +86,13 @@ class Video:
             while self._looks:
                 yield self._looks.popleft()
 
-    def every_frame(self) -> Iterator[Picture]:
-        """All frames as small pictures, in place of `looks`."""
+    def every_frame(self, *, for_looks: bool = False) -> Iterator[Picture]:
+        """All frames, in place of `looks`: as small pictures, or in the size of looks."""
         decoded = (self._decoder.feed(slot, wanted=True) for slot in self._unread)
         for slot, frame in chain(chain.from_iterable(decoded), self._decoder.drain()):
             if slot.time > self._shown:
                 self._advance_to(slot.time)
-                yield self._show(slot, frame, SMALL_AREA)
+                yield self._show(slot, frame, LOOK_AREA if for_looks else SMALL_AREA)
 
     def skim(self) -> None:
         """Reads to the end and decodes nothing, for the `digest`."""

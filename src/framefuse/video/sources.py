@@ -34,7 +34,7 @@ def open_bytes(source: Source, limits: Limits) -> Iterator[tuple[Readable, int |
     if source == STANDARD_INPUT:
         source = sys.stdin.buffer
     if not isinstance(source, str | os.PathLike):
-        yield source, _size_of(source)
+        yield source, _size_of(source) if source.seekable() else getattr(source, "stated_size", None)
     elif is_url(source):
         with closing(Download(str(source), limits)) as download:
             yield download, download.size

@@ -32,6 +32,8 @@ def upgrade() -> None:
         sa.Column("enabled", sa.Boolean, nullable=False, index=True),
         sa.Column("can_match", sa.Boolean, nullable=False),
         sa.Column("added_at", sa.Double, nullable=False),
+        sa.Column("excluded", sa.Text, nullable=False),
+        sa.Column("uploaders", sa.Text, nullable=False),
     )
     op.create_table(
         "labels",
@@ -71,4 +73,25 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, primary_key=True),
         sa.Column("value", sa.LargeBinary, nullable=False),
         sa.Column("expires_at", sa.Double, nullable=False, index=True),
+    )
+    op.create_table(
+        "dismissals",
+        sa.Column("reference_id", sa.Text, primary_key=True),
+        sa.Column("reference_digest", sa.Text, primary_key=True),
+        sa.Column("query_digest", sa.Text, primary_key=True),
+    )
+    op.create_table(
+        "policies",
+        sa.Column("collection", sa.Text, primary_key=True),
+        sa.Column("rules", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "journal",
+        sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("collection", sa.Text, nullable=False),
+        sa.Column("reference", sa.Text, nullable=False),
+        sa.Column("detail", sa.Text, nullable=False),
     )

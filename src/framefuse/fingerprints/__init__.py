@@ -1,0 +1,1 @@
+"""Fingerprints: files that `add` and `detect` take in place of a video."""

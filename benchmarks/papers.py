@@ -72,7 +72,7 @@ def study(exam: Path, vocabulary: bytes | None, variants: list[str]) -> None:
             fusing += time.process_time() - started
             judge = LocalJudge(preset, FOOTAGE, references)
             copies = [*judge.push(listed).complete, *judge.finish().complete]
-            results[name] = [scoring.Span(*(getattr(copy, field) for field in scoring.Span._fields)) for copy in copies]
+            results[name] = [scoring.Span.of(copy) for copy in copies]
         row = scoring.score(truth, results)[scoring.ALL]
         shares = (row.query_overlap, row.reference_overlap, row.miss_rate, row.false_alarm_rate)
         print(

@@ -56,7 +56,7 @@ def main(place: str, exam: Path, every: int) -> None:
         for name, catalog in catalogs.items():
             started, copies = time.process_time(), list(catalog.detect(exam / "queries" / f"{query.name}.mp4"))
             seconds[name][query.name] = time.process_time() - started
-            spans = (scoring.Span(*(getattr(copy, field) for field in scoring.Span._fields)) for copy in copies)
+            spans = (scoring.Span.of(copy) for copy in copies)
             results[name][query.name] = [
                 each._replace(reference=files.known_as(each.reference, references)) for each in spans
             ]

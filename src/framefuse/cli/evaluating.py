@@ -149,7 +149,7 @@ def _sit(exam: Path, truth: Sequence[Query], preset: str, place: str, jobs: int)
     timed = [TimedDetect(Input(queries[query.name], query.name), place) for query in truth]
     for event in _all(f"{preset}: detecting", timed, jobs):
         if isinstance(event, Found):
-            span = Span(*(getattr(event.copy, name) for name in Span._fields))
+            span = Span.of(event.copy)
             results[event.input.id or ""].append(span._replace(reference=files.known_as(span.reference, references)))
         else:
             seconds[event.input.id or ""] = event.result or 0.0

@@ -23,6 +23,11 @@ class Span(NamedTuple):
     reference_end: float
     score: float = 0.0
 
+    @classmethod
+    def of(cls, copy: object) -> "Span":
+        """From anything that has these fields."""
+        return cls(*(getattr(copy, name) for name in cls._fields))
+
     @property
     def sides(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return (self.query_start, self.query_end), (self.reference_start, self.reference_end)

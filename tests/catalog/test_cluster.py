@@ -14,7 +14,7 @@ def test_a_backfill_survives_a_killed_worker_and_a_second_run_does_what_is_left(
     settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "scheduler_kwargs": quiet}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
         arguments = ["add", "--list", tmp_path / "list.csv", "--catalog", tmp_path / "catalog"]
-        arguments += ["--scheduler", cluster.scheduler_address]
+        arguments += ["--no-check", "--scheduler", cluster.scheduler_address]
         victim = min(client.run(os.getpid).values())
         with subprocess.Popen([*program, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.readline()

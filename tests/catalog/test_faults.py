@@ -1,5 +1,6 @@
 """Nothing acknowledged is lost, and nothing half-written shows."""
 
+import dataclasses
 import multiprocessing
 import os
 import random
@@ -25,7 +26,7 @@ def found(catalog, path):
 def _change_for_ever(place, shorts, seed, report):
     """Says what it is about to do, and when that is done. Decoding is cached, so that the time goes to writing."""
     choices, catalog, cache = random.Random(seed), Catalog(place), {}
-    contents = catalog._contents
+    contents = catalog._stages.describe
     for path in shorts:
         cache[path] = contents(path, catalog.store.edition(), None)
     catalog._stages.describe = lambda path, *_: cache[path]
@@ -34,7 +35,7 @@ def _change_for_ever(place, shorts, seed, report):
         id, video = choices.choice("abcdef"), choices.choice([None, *range(len(shorts))])
         report.send((id, video))
         if video is not None:
-            catalog.add(shorts[video], id, replace=True)
+            catalog.add(shorts[video], id, replace=True, check=False)
         elif id in ids:
             catalog.remove(id)
         else:
@@ -85,20 +86,18 @@ def _run_with(environment, *arguments):
 def _add_with_room_for(size, place, path):
     catalog = Catalog(place)
     contents = catalog._stages.describe(path, catalog.store.edition(), None)
-    catalog._stages.describe = lambda *_: contents
+    catalog._stages.describe = lambda *_: dataclasses.replace(contents, record=bytes(size + 1))
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
     catalog.add(path, "new")
 
 
 @pytest.mark.parametrize("room", ["none", "for the database only"])
-def test_a_full_disk(room, shorts, video, tmp_path):
+def test_a_full_disk(room, shorts, tmp_path):
     with Catalog(tmp_path / "catalog") as catalog:
         catalog.add(shorts[0], "old")
         size = 0 if room == "none" else (tmp_path / "catalog/catalog.sqlite").stat().st_size + 8192
-        long = tmp_path / "long.ts"
-        long.write_bytes(video(footage.real("bikes"), "ts").read_bytes() * 12)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            adding = pool.submit(_add_with_room_for, size, tmp_path / "catalog", long)
+            adding = pool.submit(_add_with_room_for, size, tmp_path / "catalog", shorts[1])
         with pytest.raises(CatalogError, match="failed"):
             adding.result()
         assert ([each.id for each in catalog.page()], catalog.check(), found(catalog, shorts[0])) == (
@@ -142,7 +141,7 @@ def test_an_s3_outage(shared_place, s3, shorts, monkeypatch):
 @pytest.mark.parametrize("kind", ["segments", "pictures"])
 def test_a_damaged_file_is_named(any_place, shorts, kind, fault):
     with Catalog(any_place) as catalog:
-        catalog.add(shorts[0], "a")
+        catalog.add(shorts[0], "a", check=False)  # The check would load the files while they are sound.
         files = catalog.store.files
         (name,) = (name for name in files.names() if name.startswith(kind))
         with catalog.store.database.reading() as connection:

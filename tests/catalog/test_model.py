@@ -29,9 +29,9 @@ def test_the_catalog_is_a_dictionary(shorts, tmp_path, monkeypatch):
         def add(self, id, video, replace):
             if self.videos.get(id, video) != video and not replace:
                 with pytest.raises(ConflictError):
-                    self.catalog.add(shorts[video], id)
+                    self.catalog.add(shorts[video], id, check=False)
             else:
-                self.catalog.add(shorts[video], id, replace=replace)
+                self.catalog.add(shorts[video], id, replace=replace, check=False)
                 self.videos[id] = video
 
         @rule(id=IDS, change=st.sampled_from(["remove", "disable", "enable"]))

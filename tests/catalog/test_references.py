@@ -9,6 +9,7 @@ import footage
 import pytest
 from servers import wait_for
 
+from framefuse.catalog.reader import Shard
 from framefuse import Catalog, CatalogError, Change, ConflictError, InputError, UnknownReferenceError, UsageError
 from framefuse.presets import DEFAULT, Choice
 
@@ -80,10 +81,9 @@ def test_a_running_query_follows_changes(catalog, any_place, shorts, video):
             with Catalog(any_place) as writer:
                 writer.add(shorts[0], "late")
                 writer.remove("early")
-            (reader,) = catalog._readers.values()
-            edition = catalog.store.edition().name
-            old = reader._snapshot.searcher
-            wait_for(lambda: reader.searcher(edition) is not old)
+            reader, edition = catalog._stages.reader(frozenset(), Shard()), catalog.store.edition().name
+            old = reader.snapshot
+            wait_for(lambda: reader.latest(edition) is not old)
 
     assert found(catalog, video([*early, *other * 8, *late]), progress=change_once) == ["late"]
 
@@ -91,7 +91,7 @@ def test_a_running_query_follows_changes(catalog, any_place, shorts, video):
 def _churn(place, path, name):
     with Catalog(place) as catalog:
         for n in range(8):
-            catalog.add(path, f"{name}{n}")
+            catalog.add(path, f"{name}{n}", check=False)
             if n:
                 catalog.remove(f"{name}{n - 1}")
 

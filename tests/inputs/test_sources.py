@@ -8,7 +8,7 @@ import pytest
 import servers
 from footage import near, real, spans
 
-from framefuse import Catalog, DamagedError, InputError, LimitError, Limits, names
+from framefuse import SourceNotAllowedError, Catalog, DamagedError, InputError, LimitError, Limits, names
 from framefuse.s3 import open_bucket
 
 WHOLE = [near("bunny", 0, 5.28, 0, 5.28)]
@@ -79,7 +79,7 @@ def test_an_origin_that_is_not_allowed_sees_no_request(place, site, run):
         other.setblocking(False)
         url = f"http://127.0.0.1:{other.getsockname()[1]}/a.mp4"
         for source in (url, f"{site}/moved?{url}"):
-            with pytest.raises(LimitError, match="not among the allowed"):
+            with pytest.raises(SourceNotAllowedError, match="none of the allowed"):
                 list(own.detect(source))
         assert "allowed" in run("detect", url, "--catalog", place, "--allow-source", site, status=1).stderr
         with pytest.raises(BlockingIOError):

@@ -44,7 +44,7 @@ def workers_of(process):
 def test_a_hang_or_a_crash_costs_one_input(place, originals):
     job = (Input(str(originals / "bunny.mp4")), str(place), Limits(max_stall=5))
     jobs = [Faulty(*job, fault=fault) for fault in ("", "hang", "crash", "", "crash", "")]
-    outcomes = [str(each.error or each.result) for each in pool.run(jobs, 2) if isinstance(each, Finished)]
+    outcomes = [str(each.error or each.result.verdict) for each in pool.run(jobs, 2) if isinstance(each, Finished)]
     crash, hang = "the worker that read it died (Segmentation fault)", "reading it made no progress for 5 s (max_stall)"
     assert outcomes == [Verdict.MATCH, hang, crash, Verdict.MATCH, crash, Verdict.MATCH]
     assert workers_of(psutil.Process()) == []

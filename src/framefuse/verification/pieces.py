@@ -47,6 +47,7 @@ class Pieces:
             piece
             for piece in (*self._completed, *self.open)
             if piece.reference == reference
+            and piece.seconds >= self._shortest  # A scrap may be a like moment, and is no copy unless it grows.
             and piece.sits_at(time, placement)
             and not (own and piece.spans(time) and abs(piece.reference_at(time) - own.at(time)) < 0.2)
         ]

@@ -77,11 +77,19 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
         if moving.likeness > steady.likeness + _WORTH_MOVING:
             found.append(moving)
     laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
-    lines = sorted((_on(line, laid, moves=False) for line in Grid(laid, reach).best_lines()), key=_merit, reverse=True)
+    lines = _best_first([_on(line, laid, moves=False) for line in Grid(laid, reach).best_lines()])
     if steady.is_unedited and steady.likeness < 0.7:
         lines.sort(key=lambda each: each.line.speed != 1)
     found += [each for each in lines if each is lines[0] or each.likeness > 0.9 * lines[0].likeness]
     return [_continuing(each, expected) for each in found] if expected else found
+
+
+def _best_first(lines: Sequence[Fit]) -> list[Fit]:
+    """Where a scene goes on past the ends of its reference, a slower line would win just by reaching more rows."""
+    rows, seconds = lines[0].rows, lines[0].rows[0].laid.layer.thumbnails.seconds
+    common = [n for n, row in enumerate(rows) if all(0 <= each.line.at(row.time) < seconds for each in lines)]
+    judged = common if len(common) > len(rows) / 4 else range(len(rows))
+    return sorted(lines, key=lambda each: -_merit(Fit(each.line, [each.rows[n] for n in judged], each.moves)))
 
 
 def _plainer(guess: Fit) -> Fit:

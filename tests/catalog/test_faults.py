@@ -9,7 +9,6 @@ import signal
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import footage
 import pytest
 import sqlalchemy as sa
 

@@ -9,8 +9,8 @@ import footage
 import pytest
 from servers import wait_for
 
-from framefuse.catalog.reader import Shard
 from framefuse import Catalog, CatalogError, Change, ConflictError, InputError, UnknownReferenceError, UsageError
+from framefuse.catalog.reader import Shard
 from framefuse.presets import DEFAULT, Choice
 
 OTHER_PRESET = dataclasses.replace(DEFAULT, name="coarse", extractor=Choice("keyframes", {"reference_points": 60}))

@@ -8,7 +8,7 @@ import pytest
 import servers
 from footage import near, real, spans
 
-from framefuse import SourceNotAllowedError, Catalog, DamagedError, InputError, LimitError, Limits, names
+from framefuse import Catalog, DamagedError, InputError, LimitError, Limits, SourceNotAllowedError, names
 from framefuse.s3 import open_bucket
 
 WHOLE = [near("bunny", 0, 5.28, 0, 5.28)]

@@ -25,6 +25,7 @@ class Claims:
 
     def apply(self, rulings: Generator[Ruling, None, Outcome]) -> Generator[Ruling, None, Outcome]:
         """A query is known by its content only at its end, so a copy that may have been dismissed waits until then."""
+        seconds = 0.0
         with closing(rulings):
             while True:
                 try:
@@ -33,8 +34,10 @@ class Claims:
                     outcome: Outcome = end.value
                     break
                 except InputError:
-                    yield Ruling([copy for copy, _ in self._held])
+                    if self._held:
+                        yield Ruling([copy for copy, _ in self._held], seconds=seconds)
                     raise
+                seconds = ruling.seconds
                 ongoing = self._shown(copy for copy, _ in self._under_terms(ruling.ongoing))
                 yield replace(ruling, complete=self._shown(self._ready(ruling.complete)), ongoing=ongoing)
         if self._held:

@@ -146,5 +146,5 @@ def test_a_list_collections_pages_and_upkeep(run, shorts, tmp_path):
 def test_the_demo_finds_what_it_planted(run):
     found = run("demo").stdout.partition("What framefuse finds")[2]
     assert found.count(": match") == 4
-    for expected in ("unrelated.mp4: no match", "0:03.00-0:08.00", "speed ", "mirrored", "rotated 90", "moves"):
+    for expected in ("unrelated.mp4: no match", "0:03.00-0:08.00", "as fast", "mirrored", "rotated 90", "moving"):
         assert expected in found

@@ -62,6 +62,7 @@ def test_a_source_that_stalls_is_named_and_the_rest_are_done(run, place, origina
 def test_stopping_leaves_no_worker_and_a_whole_catalog(program, shorts, number, tmp_path):
     os.mkfifo(tmp_path / "stuck.mp4")
     command = [*program, "add", shorts[0], tmp_path / "stuck.mp4", "--catalog", tmp_path / "c", "--max-stall", "1000"]
+    command = ["env", "--default-signal=INT", *command]  # A shell's background jobs inherit an ignored SIGINT.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdout.readline().startswith(b"added")
         workers = workers_of(psutil.Process(process.pid))

@@ -12,6 +12,12 @@ def upload(video):
 
 
 @pytest.fixture(scope="session")
+def streamable(video):
+    """Its first half can be read alone, so a query that stops there has reached every service."""
+    return video(footage.real("bikes") + footage.scene(52, 10), "ts")
+
+
+@pytest.fixture(scope="session")
 def expected(catalog, upload):
     copies = list(catalog.detect(upload))
     assert [copy.reference for copy in copies] == ["bikes", "lecture", "bunny"]

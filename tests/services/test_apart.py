@@ -148,9 +148,12 @@ def test_a_lost_shard_is_never_a_silent_no_match(client, cluster, video):
     cluster["indexer-1-0"].start()
 
 
-def test_a_query_under_way_outlasts_sigterm(client, cluster, upload, wanted):
+def test_a_query_under_way_outlasts_sigterm(client, cluster, streamable):
+    wanted = list(client.detect(streamable))
+    assert wanted
+    wait_for(lambda: cluster["fuser"].metric("framefuse_calls_in_flight") == 0)
     with ThreadPoolExecutor(1) as pool:
-        answer = pool.submit(list, client.detect(held := Held(upload)))
+        answer = pool.submit(list, client.detect(held := Held(streamable)))
         wait_for(lambda: cluster["fuser"].metric("framefuse_calls_in_flight") == 1)
         cluster["fuser"].process.terminate()
         wait_for(lambda: not cluster["fuser"].is_ready())

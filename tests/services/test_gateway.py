@@ -196,11 +196,11 @@ def test_logs_are_json_with_the_request_id_and_no_secret(server, stub, site):
     assert len(server.logs()) == len(text.splitlines())
 
 
-def test_a_deadline_and_a_cancellation_reach_the_inner_services(server, stub, client, upload, expected):
+def test_a_deadline_and_a_cancellation_reach_the_inner_services(server, stub, client, upload, streamable, expected):
     release = threading.Event()
 
     def stalling():
-        yield pb.StreamDetectRequest(start={"content": upload.read_bytes()[:1000]})
+        yield pb.StreamDetectRequest(start={"content": streamable.read_bytes()[: streamable.stat().st_size // 2]})
         release.wait(60)
 
     with pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):

@@ -128,8 +128,11 @@ def streams(place, video, count):
     ):
         publisher = threading.Thread(target=media.publish, args=("cam", video))
         publisher.start()
-        for number in range(count):
-            threading.Thread(target=follow, args=(client, media.url("rtsp", "cam"), number), daemon=True).start()
+        followers = [
+            threading.Thread(target=follow, args=(client, media.url("rtsp", "cam"), number)) for number in range(count)
+        ]
+        for each in followers:
+            each.start()
             time.sleep(0.2)
         while publisher.is_alive():
             before = cpu_of(roles)
@@ -139,6 +142,8 @@ def streams(place, video, count):
                 f"{len(lags)} streams, worst lag {max(lags.values()):.2f} s, {cores:.2f} cores", dict(found), flush=True
             )
         stop.set()
+        for each in followers:
+            each.join()
 
 
 @main.command()

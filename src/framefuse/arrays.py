@@ -1,6 +1,8 @@
-"""Array types, and the one way in which kernels are compiled."""
+"""Array types, and how kernels are compiled."""
 
+import logging
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -18,11 +20,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compiles on first use and caches the result on disk.
+    """Compiles on first use and caches the result on disk."""
+    _announce_compiling()
+    return _compiled(function, cache=True, nogil=True)
 
-    Python's check for division by zero would keep loops from being vectorised.
-    """
+
+def subroutine(function: Function) -> Function:
+    """Only a kernel can call it, and it can make no array. So it compiles sooner, and counts no references."""
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
     import numba  # Slow to import, and only a process that loads a stage needs it.
 
-    compiler = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
-    return cast(Function, compiler(function))
+    # Python's check for division by zero would keep loops from being vectorised.
+    return cast(Function, numba.njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+
+
+@cache
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        has_spoken = False
+
+        def on_start(self, started: event.Event) -> None:
+            if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("framefuse."):
+                self.has_spoken = True
+                logging.getLogger("framefuse").warning("compiling for this machine, once: it takes about 20 s")
+
+        def on_end(self, _event: event.Event) -> None:
+            """There is nothing to add."""
+
+    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]

@@ -23,7 +23,7 @@ class RememberedFootage:
     def __init__(self, query: Footage) -> None:
         self._query, self.has_pictures = query, query.has_pictures
         self._looks: dict[int, list[Picture]] = {}
-        self._frames: deque[tuple[float, float, list[Picture]]] = deque(maxlen=_KEPT_SPANS)
+        self._frames: deque[tuple[float, float, float, list[Picture]]] = deque(maxlen=_KEPT_SPANS)
 
     @property
     def seconds(self) -> float:
@@ -38,11 +38,12 @@ class RememberedFootage:
             self._looks |= {block: [each for each in looks if each.time // _BLOCK == block] for block in missing}
         return [each for block in blocks for each in self._looks[block] if start <= each.time < end]
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
-        for first, last, frames in self._frames:
-            if first <= start and end <= last:
+    def pictures(self, start: float, end: float, longest_hole: float) -> list[Picture]:
+        for first, last, hole, frames in self._frames:
+            if first <= start and end <= last and hole <= longest_hole:
                 return [each for each in frames if start <= each.time < end]
-        self._frames.append((start, end, frames := self._query.pictures(start, end)))
+        frames = self._query.pictures(start, end, longest_hole)
+        self._frames.append((start, end, longest_hole, frames))
         return list(frames)
 
     def end_of(self, time: float) -> float:

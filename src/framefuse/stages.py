@@ -36,8 +36,11 @@ class Footage(Protocol):
     def glances(self, start: float, end: float) -> list[Picture]:
         """The looks of a recent or coming span, as small pictures. They cost no more decoding."""
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
-        """Every frame of a recent or coming span, as small pictures."""
+    def pictures(self, start: float, end: float, longest_hole: float) -> list[Picture]:
+        """The frames of a recent or coming span, as small pictures.
+
+        Runs of frames that span less than `longest_hole` seconds may be missing, which saves decoding the span again.
+        """
 
     def end_of(self, time: float) -> float:
         """When the recent frame that appears at `time` ends."""

@@ -395,7 +395,7 @@ class FootageRequest(_message.Message):
         KIND_LOOKS: FootageRequest._Kind.ValueType  # 1
         """Only those that were looked at."""
         KIND_FRAMES: FootageRequest._Kind.ValueType  # 2
-        """All."""
+        """All, but for holes shorter than `longest_hole`."""
         KIND_END_OF_FRAME: FootageRequest._Kind.ValueType  # 3
         """None: only when the frame at `start` ends."""
 
@@ -407,29 +407,33 @@ class FootageRequest(_message.Message):
     KIND_LOOKS: FootageRequest.Kind.ValueType  # 1
     """Only those that were looked at."""
     KIND_FRAMES: FootageRequest.Kind.ValueType  # 2
-    """All."""
+    """All, but for holes shorter than `longest_hole`."""
     KIND_END_OF_FRAME: FootageRequest.Kind.ValueType  # 3
     """None: only when the frame at `start` ends."""
 
     KIND_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    LONGEST_HOLE_FIELD_NUMBER: _builtins.int
     kind: Global___FootageRequest.Kind.ValueType
     """Which frames."""
     start: _builtins.float
     """In seconds."""
     end: _builtins.float
     """In seconds, and not included."""
+    longest_hole: _builtins.float
+    """Runs of frames that span fewer seconds may be missing, which saves decoding them."""
     def __init__(
         self,
         *,
         kind: Global___FootageRequest.Kind.ValueType = ...,
         start: _builtins.float = ...,
         end: _builtins.float = ...,
+        longest_hole: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "kind", b"kind", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "kind", b"kind", "longest_hole", b"longest_hole", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

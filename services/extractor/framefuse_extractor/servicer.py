@@ -138,8 +138,9 @@ def _footage(request: clues_pb2.FootageRequest, query: LocalQuery | Fingerprint)
         raise UsageError("a request for footage needs a kind and a span")
     if request.kind == request.KIND_END_OF_FRAME:
         return iter([clues_pb2.Footage(frame_end=video.end_of(request.start), seconds=video.seconds)])
-    pictures = (video.glances if request.kind == request.KIND_LOOKS else video.pictures)(request.start, request.end)
-    return write_footage(pictures, video.seconds)
+    if request.kind == request.KIND_LOOKS:
+        return write_footage(video.glances(request.start, request.end), video.seconds)
+    return write_footage(video.pictures(request.start, request.end, request.longest_hole), video.seconds)
 
 
 class _Upload:

@@ -72,8 +72,9 @@ class _RemoteFootage:
     def glances(self, start: float, end: float) -> list[Picture]:
         return self._pictures(FootageRequest(kind=FootageRequest.KIND_LOOKS, start=start, end=end))
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
-        return self._pictures(FootageRequest(kind=FootageRequest.KIND_FRAMES, start=start, end=end))
+    def pictures(self, start: float, end: float, longest_hole: float) -> list[Picture]:
+        kind = FootageRequest.KIND_FRAMES
+        return self._pictures(FootageRequest(kind=kind, start=start, end=end, longest_hole=longest_hole))
 
     def end_of(self, time: float) -> float:
         return list(self._parts(FootageRequest(kind=FootageRequest.KIND_END_OF_FRAME, start=time)))[-1].frame_end

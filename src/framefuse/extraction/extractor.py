@@ -7,7 +7,7 @@ from itertools import cycle
 
 from framefuse.clues import Description, Evidence, Keyframe
 from framefuse.extraction import keyframes
-from framefuse.extraction.views import View
+from framefuse.extraction.views import Still, View
 from framefuse.stages import FeatureExtractor, Vocabulary
 from framefuse.video.picture import Picture, is_blank
 
@@ -53,6 +53,7 @@ class KeyframeExtractor:
         wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
         last_close, last_look = -math.inf, math.inf
+        still = Still(lambda view, picture: view.evidence(picture, features, vocabulary, self.words_each))
 
         def examine(picture: Picture) -> list[Evidence]:
             nonlocal last_close, last_look
@@ -66,6 +67,6 @@ class KeyframeExtractor:
             else:
                 views = [next(wide_views)]
             last_look = picture.time
-            return [view.evidence(picture, features, vocabulary, self.words_each) for view in views]
+            return still.evidence(picture, views)
 
         return examine

@@ -4,7 +4,8 @@ Upright features bear only a little rotation or stretch, and a small inset needs
 Trying everything on every frame would be dear, so successive frames take turns.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
@@ -14,6 +15,8 @@ from framefuse.arrays import Doubles, Pixels
 from framefuse.clues import Evidence
 from framefuse.stages import FeatureExtractor, Vocabulary
 from framefuse.video.picture import Picture, resize, size_for
+
+_UNNOTICED = 4  # Grey levels.
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,19 @@ class View:
             back = cv2.getRotationMatrix2D((width / 2, height / 2), -self.degrees, 1)
             to_picture = to_picture @ np.vstack([back, (0, 0, 1)])
         return pixels, to_picture
+
+
+class Still:
+    """Takes no view twice while the picture stands still, as a slide does."""
+
+    def __init__(self, take: Callable[[View, Picture], Evidence]) -> None:
+        self._take = take
+        self._pixels: Pixels = np.zeros((0, 0), np.uint8)
+        self._taken: dict[View, Evidence] = {}
+
+    def evidence(self, picture: Picture, views: Sequence[View]) -> list[Evidence]:
+        pixels = picture.pixels
+        if pixels.shape != self._pixels.shape or cv2.norm(pixels, self._pixels, cv2.NORM_INF) > _UNNOTICED:
+            self._pixels, self._taken = pixels, {}
+        self._taken |= {view: self._take(view, picture) for view in views if view not in self._taken}
+        return [replace(self._taken[view], time=picture.time) for view in views]

@@ -7,7 +7,7 @@ runs on vector registers.
 import numpy as np
 
 from framefuse import poses
-from framefuse.arrays import Floats, Integers, kernel
+from framefuse.arrays import Floats, Integers, kernel, subroutine
 
 SIZE = 128
 _SAMPLES = 12  # Gradients along a side of the patch.
@@ -40,21 +40,22 @@ PERMUTATIONS = _permutations()
 def describe(level: Floats, points: Floats, out: Floats) -> None:
     patches = np.zeros((_SIDE * _SIDE, _BLOCK), np.float32)
     fractions = np.zeros((2, _BLOCK), np.float32)
-    directions = np.empty((8, _BLOCK), np.float32)
+    columns = np.empty(_SIDE, np.uint32)
+    directions = np.empty(8 * _BLOCK, np.float32)
     row_cells = np.empty((4, 8 * _BLOCK), np.float32)
     cells = np.empty((4, 4 * 8 * _BLOCK), np.float32)
     totals = np.empty(_BLOCK, np.float32)
-    bins = cells.reshape(SIZE, _BLOCK)
+    flat_row_cells, bins = row_cells.reshape(-1), cells.reshape(SIZE, _BLOCK)
     for first in range(0, len(points), _BLOCK):
         block = points[first : first + _BLOCK]
-        _gather(level, block, patches, fractions)
+        _gather(level, block, patches, fractions, columns)
         cells.fill(0)
         for y in range(_SAMPLES):
             row_cells.fill(0)
             for x in range(_SAMPLES):
                 _split_gradient(patches, y * _SIDE + x, directions)
-                _pool(directions.reshape(-1), x, row_cells)
-            _pool(row_cells.reshape(-1), y, cells)
+                _pool(directions, x, row_cells)
+            _pool(flat_row_cells, y, cells)
         totals.fill(1e-3)
         for b in range(SIZE):
             for n in range(_BLOCK):
@@ -67,11 +68,10 @@ def describe(level: Floats, points: Floats, out: Floats) -> None:
                 out[first + n, b] = bins[b, n]
 
 
-@kernel
-def _gather(level: Floats, points: Floats, patches: Floats, fractions: Floats) -> None:
+@subroutine
+def _gather(level: Floats, points: Floats, patches: Floats, fractions: Floats, columns: Integers) -> None:
     """Fills all but the last row and column of each patch, centred on its point."""
     height, width = level.shape
-    columns = np.empty(_SIDE, np.uint32)
     for n in range(len(points)):
         x, y = int(points[n, 0]), int(points[n, 1])
         fractions[0, n], fractions[1, n] = points[n, 0] - x, points[n, 1] - y
@@ -89,27 +89,26 @@ def _gather(level: Floats, points: Floats, patches: Floats, fractions: Floats) -
                 here[n] += share[n] * (there[n] - here[n])
 
 
-@kernel
+@subroutine
 def _split_gradient(patches: Floats, at: int, out: Floats) -> None:
     """Shares a gradient between its two nearest directions, with no arctangent."""
     top_left, top_right = patches[at], patches[at + 1]
     bottom_left, bottom_right = patches[at + _SIDE], patches[at + _SIDE + 1]
-    flat = out.reshape(-1)
     zero, diagonal = np.float32(0), np.float32(2**0.5)
     for n in range(_BLOCK):
         falling, rising = bottom_right[n] - top_left[n], top_right[n] - bottom_left[n]
         x, y = falling + rising, falling - rising
-        flat[n] = max(zero, x - abs(y))
-        flat[n + _BLOCK] = max(zero, min(x, y)) * diagonal
-        flat[n + 2 * _BLOCK] = max(zero, y - abs(x))
-        flat[n + 3 * _BLOCK] = max(zero, min(-x, y)) * diagonal
-        flat[n + 4 * _BLOCK] = max(zero, -x - abs(y))
-        flat[n + 5 * _BLOCK] = max(zero, min(-x, -y)) * diagonal
-        flat[n + 6 * _BLOCK] = max(zero, -y - abs(x))
-        flat[n + 7 * _BLOCK] = max(zero, min(x, -y)) * diagonal
+        out[n] = max(zero, x - abs(y))
+        out[n + _BLOCK] = max(zero, min(x, y)) * diagonal
+        out[n + 2 * _BLOCK] = max(zero, y - abs(x))
+        out[n + 3 * _BLOCK] = max(zero, min(-x, y)) * diagonal
+        out[n + 4 * _BLOCK] = max(zero, -x - abs(y))
+        out[n + 5 * _BLOCK] = max(zero, min(-x, -y)) * diagonal
+        out[n + 6 * _BLOCK] = max(zero, -y - abs(x))
+        out[n + 7 * _BLOCK] = max(zero, min(x, -y)) * diagonal
 
 
-@kernel
+@subroutine
 def _pool(values: Floats, sample: int, cells: Floats) -> None:
     for cell in range(4):
         weight = _POOLING[cell, sample]

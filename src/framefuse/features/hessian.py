@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from framefuse.arrays import Floats, Integers, Pixels, kernel
+from framefuse.arrays import Floats, Integers, Pixels, kernel, subroutine
 from framefuse.clues import Features
 from framefuse.features import descriptor
 
@@ -75,7 +75,7 @@ class HessianFeatures:
             blur = (self.sigma**2 + 1 / 6) ** 0.5 / _STEP  # Interpolation blurs a little too.
 
 
-@kernel
+@subroutine
 def _respond(above: Floats, row: Floats, below: Floats, saddles: np.float32, edges: np.float32, out: Floats) -> None:
     two, quarter = np.float32(2), np.float32(0.25)
     for x in range(len(row) - 2):

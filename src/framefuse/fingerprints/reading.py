@@ -87,7 +87,7 @@ class Fingerprint:
     def glances(self, start: float, end: float) -> list[Picture]:
         return list(self._pictures(start, end, only_looks=True))
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
+    def pictures(self, start: float, end: float, longest_hole: float) -> list[Picture]:
         return list(self._pictures(start, end, only_looks=False))
 
     def end_of(self, time: float) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framefuse.arrays import Doubles, Integers, kernel
+from framefuse.arrays import Doubles, Integers, kernel, subroutine
 from framefuse.clues import Candidate, Candidates, Path, no_candidates
 
 _KEPT_NODES = 8  # Of a path, so that memory does not grow with a copy's length.
@@ -52,7 +52,9 @@ class ViterbiFusion:
         gap, bounds = self._settings.gap, self._bounds
         self._append(candidates)
         if len(candidates):
-            _extend(self._nodes, self._states, bounds[-2 - gap], bounds[-2], bounds[-1], self._next_number, self._rules)
+            oldest, start, stop = bounds[-2 - gap], bounds[-2], bounds[-1]
+            earlier = _neighbours(self._nodes[oldest:stop], start - oldest)
+            _extend(self._nodes, self._states, oldest, *earlier, start, self._next_number, self._rules)
             self._next_number += len(candidates)
         grown = self._paths(0, has_ended=False) if self._settings.passes_growing else []
         return grown + self._paths(gap, has_ended=True)  # The gap constraint: equations 15 and 16.
@@ -103,7 +105,7 @@ class ViterbiFusion:
 _RULES = ("same_shot", "next_shot", "fastest", "slack", "wander")
 
 
-@kernel
+@subroutine
 def transition(nodes: Candidates, first: int, second: int, rules: Doubles) -> float:
     """The transition constraint for two nodes of one reference: equation 13, within the bounds of time and place."""
     same_shot, next_shot, fastest, slack, wander = rules[0], rules[1], rules[2], rules[3], rules[4]
@@ -121,31 +123,41 @@ def transition(nodes: Candidates, first: int, second: int, rules: Doubles) -> fl
     return float(same_shot if after["shot"] == before["shot"] else next_shot)
 
 
-@kernel
+@subroutine
 def _centre(placement: Doubles, axis: int) -> float:
     """Where the middle of the reference's picture is in the query's."""
     along = (placement[axis, 0] + placement[axis, 1]) / 2 + placement[axis, 2]
     return float(along / ((placement[2, 0] + placement[2, 1]) / 2 + placement[2, 2]))
 
 
+def _neighbours(nodes: Candidates, count: int) -> tuple[Integers, Integers, Integers]:
+    """Only a node of the same reference, and of a shot next to its own, can come before a node.
+
+    Gives the first `count` nodes in the order of their shots, and for each of the rest where those start and stop.
+    """
+    keys = nodes["reference"] * _MOST_SHOTS + nodes["shot"]
+    order = keys[:count].argsort(kind="stable")
+    ordered, later = keys[order], keys[count:]
+    return order, ordered.searchsorted(later - 1), ordered.searchsorted(later + 2)
+
+
 @kernel
 def _extend(
-    nodes: Candidates, states: Doubles, oldest: int, start: int, stop: int, number: int, rules: Doubles
+    nodes: Candidates,
+    states: Doubles,
+    oldest: int,
+    order: Integers,
+    firsts: Integers,
+    stops: Integers,
+    start: int,
+    number: int,
+    rules: Doubles,
 ) -> None:
     """Equations 17 to 20, for the nodes from `start` on. Only they have an emission now (equation 14)."""
-    # Only a node of the same reference, and of a shot next to its own, can come before a node.
-    keys = np.empty(start - oldest, np.int64)
-    for n in range(oldest, start):
-        keys[n - oldest] = nodes[n]["reference"] * _MOST_SHOTS + nodes[n]["shot"]
-    order = np.argsort(keys, kind="mergesort")
-    keys = keys[order]
-    for new in range(start, stop):
+    for new in range(start, start + len(firsts)):
         node, best, carried = nodes[new], -1, 0.0
-        key = node["reference"] * _MOST_SHOTS + node["shot"]
-        for near in range(np.searchsorted(keys, key - 1), len(keys)):
+        for near in range(firsts[new - start], stops[new - start]):
             old = oldest + order[near]
-            if keys[near] > key + 1:
-                break
             if states[old, _SCORE] > carried and nodes[old]["reference"] == node["reference"]:
                 score = states[old, _SCORE] * transition(nodes, old, new, rules)
                 if score > carried:
@@ -163,7 +175,7 @@ def _extend(
         _correlate(state, node["query_time"], node["reference_time"])
 
 
-@kernel
+@subroutine
 def _correlate(state: Doubles, x: float, y: float) -> None:
     """Adds a node to the sums of equation 21. They are kept about their means, or a day's times would swamp them."""
     state[_LENGTH] += 1

@@ -7,7 +7,7 @@ falling with the Hamming distance.
 import numpy as np
 
 from framefuse import poses
-from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel
+from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel, subroutine
 from framefuse.index.instructions import BLOCK, count_bits, near_in_block, prefetch
 from framefuse.index.segment import KEYFRAME_BITS, LOW_STEM_BITS, POSE_BITS, STEM_SHIFT
 
@@ -125,7 +125,7 @@ def match(
     that matches all through one reference is divided by its number of matches there to the power of `burst`.
     """
     documents, is_promising = _documents(hits, query_poses.reshape(-1), entries, fewest)
-    matches = np.empty(is_promising.sum(), MATCH)
+    matches = np.empty(len(hits), MATCH)
     wanted, count, run_stop, damping = query_signatures.reshape(-1), 0, 0, 1.0
     for n in range(len(hits)):
         if not is_promising[n]:
@@ -166,7 +166,7 @@ def _documents(hits: Integers, query_poses: Integers, entries: Integers, fewest:
     return documents, is_promising
 
 
-@kernel
+@subroutine
 def _end_of_run(hits: Integers, documents: Integers, keyframes: np.ndarray, start: int, step: int) -> int:
     """The first hit from `start` on that has another word or another reference."""
     n, reference = start + step, keyframes[documents[start] >> POSE_BITS]["reference"]

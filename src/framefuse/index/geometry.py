@@ -8,7 +8,7 @@ the query, the match's weight, and whether it is in the reference's middle. Leng
 import numpy as np
 
 from framefuse import poses
-from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel
+from framefuse.arrays import Doubles, Flags, Floats, Integers, kernel, subroutine
 from framefuse.index.segment import GRID, POSE_BITS, SIZE_BITS
 
 FEWEST_MATCHES = 3
@@ -75,19 +75,19 @@ def check(
     return found[:count], scores[:count], maps[:count]
 
 
-@kernel
+@subroutine
 def _best_place(rows: Doubles, agrees: Flags, fit: Doubles) -> float:
     """Leaves the best map in `fit`, and returns its score, or 0 if too few matches agree on any."""
     if len(rows) < FEWEST_MATCHES:
         return 0.0
     # One match gives a shift and a rough zoom. The best of those anchors the search for a pair.
-    anchor, best = 0, 0.0
+    anchor, best = np.int64(0), 0.0
     for i in range(0, len(rows), 1 + len(rows) // 40):
         _similarity(rows, i, rows[i, 5] / rows[i, 2], 0.0, fit)
         support = _support(rows, fit, i, 0.45, agrees)
         if support > best:
             anchor, best = i, support
-    partner, best = -1, 0.0
+    partner, best = np.int64(-1), 0.0
     for j in range(0, len(rows), 1 + len(rows) // 40):
         support = _support(rows, fit, anchor, 0.15, agrees) if _through_pair(rows, anchor, j, fit) else 0.0
         if support > best:
@@ -103,13 +103,13 @@ def _best_place(rows: Doubles, agrees: Flags, fit: Doubles) -> float:
     return _distinct_score(rows, agrees) if _least_squares(rows, agrees, fit) else 0.0
 
 
-@kernel
+@subroutine
 def _similarity(rows: Doubles, i: int, cosine: float, sine: float, fit: Doubles) -> None:
     fit[0, 0], fit[0, 1], fit[0, 2] = cosine, -sine, rows[i, 3] - cosine * rows[i, 0] + sine * rows[i, 1]
     fit[1, 0], fit[1, 1], fit[1, 2] = sine, cosine, rows[i, 4] - sine * rows[i, 0] - cosine * rows[i, 1]
 
 
-@kernel
+@subroutine
 def _through_pair(rows: Doubles, i: int, j: int, fit: Doubles) -> bool:
     x, y = rows[j, 0] - rows[i, 0], rows[j, 1] - rows[i, 1]
     u, v = rows[j, 3] - rows[i, 3], rows[j, 4] - rows[i, 4]
@@ -121,7 +121,7 @@ def _through_pair(rows: Doubles, i: int, j: int, fit: Doubles) -> bool:
     return bool(abs(sine) < 0.55 * cosine and 0.62 < cosine * rows[i, 2] / rows[i, 5] < 1.6)
 
 
-@kernel
+@subroutine
 def _miss(rows: Doubles, n: int, fit: Doubles) -> float:
     """The squared distance between where a point is and where the map puts it."""
     u = fit[0, 0] * rows[n, 0] + fit[0, 1] * rows[n, 1] + fit[0, 2] - rows[n, 3]
@@ -130,13 +130,13 @@ def _miss(rows: Doubles, n: int, fit: Doubles) -> float:
     return miss
 
 
-@kernel
+@subroutine
 def _area_ratio(fit: Doubles) -> float:
     ratio: float = fit[0, 0] * fit[1, 1] - fit[0, 1] * fit[1, 0]
     return ratio
 
 
-@kernel
+@subroutine
 def _support(rows: Doubles, fit: Doubles, anchor: int, slack: float, agrees: Flags) -> float:
     """Marks the matches that the map explains, with `slack` for each unit away from the anchor."""
     area, total = _area_ratio(fit), 0.0
@@ -149,7 +149,7 @@ def _support(rows: Doubles, fit: Doubles, anchor: int, slack: float, agrees: Fla
     return total
 
 
-@kernel
+@subroutine
 def _least_squares(rows: Doubles, agrees: Flags, fit: Doubles) -> bool:
     count = x0 = y0 = u0 = v0 = xx = xy = yy = ux = uy = vx = vy = 0.0
     for n in range(len(rows)):
@@ -174,7 +174,7 @@ def _least_squares(rows: Doubles, agrees: Flags, fit: Doubles) -> bool:
     return _area_ratio(fit) > 0
 
 
-@kernel
+@subroutine
 def _distinct_score(rows: Doubles, agrees: Flags) -> float:
     """One spot that matches at several sizes counts fully only once."""
     distinct, total = 0, 0.0
@@ -189,7 +189,7 @@ def _distinct_score(rows: Doubles, agrees: Flags) -> float:
     return total if distinct >= FEWEST_MATCHES else 0.0
 
 
-@kernel
+@subroutine
 def _drop_explained(rows: Doubles, fit: Doubles) -> int:
     """Keeps the matches that lie far from this place, and returns their number."""
     kept = 0

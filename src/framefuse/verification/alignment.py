@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from framefuse.arrays import Doubles, Floats, kernel
+from framefuse.arrays import Doubles, Floats, kernel, subroutine
 from framefuse.verification.detail import box_mean
 from framefuse.verification.laying import Step
 
@@ -49,7 +49,7 @@ def _best_shift(steps: Sequence[Step], reach: int) -> Doubles | None:
     thumbnails = steps[0].laid.layer.thumbnails
     totals = np.zeros((2 * reach + 1, 2 * reach + 1))
     for step in steps:
-        _add_shifted_products(step.laid.detail, step.laid.mask, step.target, thumbnails.width, totals)
+        _add_shifted_products(step.laid.detail * step.laid.mask, step.target, thumbnails.width, totals)
     down, across = (index - reach for index in divmod(int(totals.argmax()), len(totals)))
     return shift_by(across / thumbnails.width, down / thumbnails.height) if across or down else None
 
@@ -65,10 +65,10 @@ def _newton_step(steps: Sequence[Step]) -> Doubles:
 
 
 @kernel
-def _add_shifted_products(detail: Floats, mask: Floats, target: Floats, width: int, totals: Doubles) -> None:
+def _add_shifted_products(seen: Floats, target: Floats, width: int, totals: Doubles) -> None:
     reach = len(totals) // 2
     edge = reach * width + reach
-    seen, middle = detail * mask, target[edge : len(target) - edge]
+    middle = target[edge : len(target) - edge]
     for down in range(len(totals)):
         for across in range(len(totals)):
             shifted, total = seen[down * width + across :], np.float32(0)
@@ -83,15 +83,19 @@ def _add_normal_equations(
 ) -> None:
     """For the eight free numbers of a homography about the middle of the picture."""
     size = len(target)
-    work = np.zeros((11, size), np.float32)
-    terms, xs, ys = work[:9], work[9], work[10]  # The last of the terms is the error.
-    _weighted_gradients(detail, mask, target, width, terms[2], terms[5], terms[8], xs, ys)
+    work = np.zeros((13, size), np.float32)
+    terms, xs, ys, agreement, spare = work[:9], work[9], work[10], work[11], work[12]  # The last term is the error.
+    _multiply(detail, target, spare)
+    _multiply(spare, mask, terms[0])
+    box_mean(terms[0], width, spare, agreement)
+    _weighted_gradients(detail, mask, target, agreement, width, terms[2], terms[5], terms[8], xs, ys)
     for first in (0, 3):
         _multiply(terms[first + 2], xs, terms[first])
         _multiply(terms[first + 2], ys, terms[first + 1])
-    outward = -(terms[0] + terms[4])
-    _multiply(outward, xs, terms[6])
-    _multiply(outward, ys, terms[7])
+    for n in range(size):
+        spare[n] = -terms[0, n] - terms[4, n]
+    _multiply(spare, xs, terms[6])
+    _multiply(spare, ys, terms[7])
     for i in range(8):
         for j in range(i, 9):
             total = np.float32(0)
@@ -104,17 +108,18 @@ def _add_normal_equations(
                 normal[j, i] = normal[i, j]
 
 
-@kernel
+@subroutine
 def _multiply(first: Floats, second: Floats, out: Floats) -> None:
     for n in range(len(out)):
         out[n] = first[n] * second[n]
 
 
-@kernel
+@subroutine
 def _weighted_gradients(
     detail: Floats,
     mask: Floats,
     target: Floats,
+    agreement: Floats,
     width: int,
     across: Floats,
     down: Floats,
@@ -124,8 +129,6 @@ def _weighted_gradients(
 ) -> None:
     """A pixel counts as far as the pictures agree around it, so that an overlay pulls nowhere."""
     height = len(target) // width
-    agreement = np.zeros(len(target), np.float32)
-    box_mean(detail * target * mask, width, np.empty_like(agreement), agreement)
     for y in range(2, height - 2):
         for x in range(2, width - 2):
             n = np.uint32(y * width + x)

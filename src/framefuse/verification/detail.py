@@ -6,7 +6,7 @@ Details are flat rows of floats. A *mask* is such a row too, 1 where a pixel cou
 
 import numpy as np
 
-from framefuse.arrays import Floats, Pixels, kernel
+from framefuse.arrays import Floats, Pixels, kernel, subroutine
 
 _RADIUS = 2
 _PAD = 2 * _RADIUS
@@ -50,7 +50,7 @@ def details_of(pictures: Pixels) -> Floats:
     return details
 
 
-@kernel
+@subroutine
 def _soften(values: Floats, stride: int, out: Floats) -> None:
     """The finest detail is what coding, blur and a slight misfit spoil first."""
     up, left, own, right = values, values[stride - 1 :], values[stride:], values[stride + 1 :]
@@ -59,7 +59,7 @@ def _soften(values: Floats, stride: int, out: Floats) -> None:
         middle[n] = np.float32(0.6) * own[n] + np.float32(0.1) * (up[n] + left[n] + right[n] + down[n])
 
 
-@kernel
+@subroutine
 def box_mean(values: Floats, stride: int, spare: Floats, out: Floats) -> None:
     """Over 5x5 pixels of a flat picture. Within two pixels of the border the result is of no use."""
     a, b, c, d, e = values, values[stride:], values[2 * stride :], values[3 * stride :], values[4 * stride :]

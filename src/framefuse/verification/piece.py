@@ -48,8 +48,8 @@ class Piece:
     """No other part of the reference could explain it better."""
 
     @classmethod
-    def of(cls, reference: int, finding: Finding, end: float) -> "Piece":
-        steps, line = finding.steps, finding.fit.line
+    def of(cls, reference: int, finding: Finding, steps: Sequence[Step], end: float) -> "Piece":
+        line = finding.fit.line
         thumbnails, start = steps[0].laid.layer.thumbnails, steps[0].time
         margin = (0.07 if finding.is_timed else 0) - 0.04 * finding.fit.moves
         return cls(

@@ -1,15 +1,17 @@
 """Follows a copy out from a seed while the pictures agree.
 
-It goes from look to look, since those are decoded anyway, and takes every frame only where a look
+It goes from look to look, since those are decoded anyway, and takes more frames only where a look
 disagrees: there the copy ends, or has moved.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from framefuse.arrays import Doubles
+from framefuse.spans import Pair
 from framefuse.stages import Footage
 from framefuse.verification.alignment import align, shift_by
 from framefuse.verification.fitting import Fit
@@ -21,6 +23,9 @@ _BAND = 0.25  # Seconds of the reference, on each side of where a frame should b
 _PATIENCE = 0.3  # Seconds of disagreement that end a track.
 _WORTH_MOVING = 0.02  # Gain in likeness. A still copy must not jitter.
 _INSTANT = 1e-6
+
+EVERY_FRAME, MOST_FRAMES, FRAMES_AT_HAND = 0.0, 0.1, math.inf
+"""The holes that are put up with. To fill one, its whole group of frames is decoded again."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,11 @@ def follow(scope: Scope, seed: Step, guide: Fit | None = None) -> list[Step]:
     return [*reversed(before), seed, *_Tracker(scope, seed, guide, 1).run()]
 
 
-def fill(scope: Scope, steps: list[Step], start: float, end: float, guide: Fit | None = None) -> list[Step]:
-    """The same steps, and one for every other frame from `start` to `end`."""
+def fill(scope: Scope, steps: list[Step], span: Pair, longest_hole: float, guide: Fit | None = None) -> list[Step]:
+    """The same steps, and one for each other frame of the span."""
     filled, known = list(steps), {step.time for step in steps}
     tracker = None
-    for picture in scope.query.pictures(start, end):
+    for picture in scope.query.pictures(*span, longest_hole):
         if picture.time in known:
             tracker = None
         else:
@@ -77,7 +82,7 @@ class _Tracker:
             step = self._match(look)
             may_move = self._guide.moves if self._guide else self._steps_at_home < 3
             if not self._is_fine(step) or (may_move and step.likeness < 0.7 * self._level and not step.is_blank):
-                yield from self._frames(reached, look.time)
+                yield from self._frames(reached, look.time, may_move)
                 if self._is_lost(look.time):
                     return
                 step = self._match(look)
@@ -86,7 +91,7 @@ class _Tracker:
             reached = look.time
         scope = self._scope
         if self._direction < 0 or scope.query.seconds < scope.end:  # The last frames come after the last look.
-            yield from self._frames(reached, scope.start - _INSTANT if self._direction < 0 else scope.end)
+            yield from self._frames(reached, scope.start - _INSTANT if self._direction < 0 else scope.end, may_move=False)
 
     def take(self, picture: Picture) -> Step:
         step = self._match(picture)
@@ -105,11 +110,13 @@ class _Tracker:
             yield from scope.query.glances(time, min(scope.end, time + 0.5))
             time += 0.5
 
-    def _frames(self, origin: float, goal: float) -> Iterator[Step]:
+    def _frames(self, origin: float, goal: float, may_move: bool) -> Iterator[Step]:
         """Those strictly between two times."""
         if self._is_lost(origin):
             return
-        for picture in self._scope.query.pictures(min(origin, goal) + _INSTANT, max(origin, goal))[:: self._direction]:
+        longest_hole = MOST_FRAMES if may_move else FRAMES_AT_HAND
+        pictures = self._scope.query.pictures(min(origin, goal) + _INSTANT, max(origin, goal), longest_hole)
+        for picture in pictures[:: self._direction]:
             yield self.take(picture)
             if self._is_lost(picture.time):
                 return

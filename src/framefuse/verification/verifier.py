@@ -234,11 +234,9 @@ class PictureVerification:
         examined = examine(scope, lead.seed, 0 if lead.expected else self._settings.reach, lead.expected)
         if examined is None:
             return False
-        finding = examined.finding
-        steps, fit = finding.steps, finding.fit
-        piece = Piece.of(lead.reference, finding, self._query.end_of(steps[-1].time))
-        carries_on = lead.expected is not None and abs(lead.expected.at(lead.start) - fit.line.at(lead.start)) < 0.2
-        if not (finding.is_copy or (carries_on and finding.is_consistent)):
+        steps, fit = examined.steps, examined.finding.fit
+        piece = Piece.of(lead.reference, examined.finding, steps, self._query.end_of(steps[-1].time))
+        if not examined.holds:
             self._refuted.append(piece)
             return False
         self._pieces.add(piece)

@@ -48,7 +48,8 @@ class Decoder:
 
     def feed(self, slot: Slot, *, wanted: bool) -> Iterator[tuple[Slot, av.VideoFrame]]:
         """A frame that is not `wanted` is decoded only if others depend on it."""
-        self._codec.skip_frame = "DEFAULT" if wanted else "NONREF"
+        # AV1's decoder keeps for good the setting that it is opened with.
+        self._codec.skip_frame = "DEFAULT" if wanted or not self._codec.is_open else "NONREF"
         if slot.is_key:
             self._has_had_key, self._last_key, self._is_spoilt = True, slot.time, False
         if self._is_spoilt:

@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 
 import av
 
@@ -28,11 +29,12 @@ class _Group:
     can_restart: bool
     slots: list[Slot] = field(default_factory=list)
     size: int = 0
+    was_revisited: bool = False
 
 
 class History:
     def __init__(self, make_decoder: Callable[[], Decoder], keep: Callable[[Slot, av.VideoFrame], None]) -> None:
-        """`keep` takes each frame that going back yields."""
+        """`keep` takes each frame that going back yields, and marks it as no longer skipped."""
         self._make_decoder, self._keep = make_decoder, keep
         self._groups: deque[_Group] = deque()
         self._decoder: Decoder | None = None  # Its own, so that the first look goes on undisturbed.
@@ -70,6 +72,12 @@ class History:
             if group.time >= end:
                 return
 
+    def longest_hole(self, start: float, end: float) -> float:
+        """Seconds from the first to the last frame of a run of skipped ones."""
+        shown = sorted((slot.time, slot.is_skipped) for slot in self.slots(start, end) if slot.is_shown)
+        runs = (list(run) for is_skipped, run in groupby(shown, itemgetter(1)) if is_skipped)
+        return max((run[-1][0] - run[0][0] for run in runs), default=0.0)
+
     def recover(self, start: float, end: float) -> None:
         """Decodes what was skipped in a span."""
         missing = {slot for slot in self.slots(start, end) if slot.is_skipped}
@@ -83,6 +91,9 @@ class History:
         if not self._cursor or self._cursor[0] not in groups[key:] or missing.intersection(self._fed(groups[key:])):
             self._take(decoder.drain())
             self._cursor = (groups[key], 0)
+            if groups[key].was_revisited:  # So that there is no third time.
+                self._wanted_from = groups[key].time
+            groups[key].was_revisited = True
         for slot in self._unfed(groups):
             if slot.is_shown and slot.time < groups[key].time:
                 continue  # It leads an open group, and needs the group before.
@@ -113,8 +124,7 @@ class History:
 
     def _take(self, decoded: Iterator[tuple[Slot, av.VideoFrame]]) -> None:
         for slot, frame in decoded:
-            if slot.is_skipped and slot.time >= self._wanted_from:
-                slot.is_skipped = False
+            if slot.is_skipped:
                 self._keep(slot, frame)
 
     def _start_group(self, time: float, *, can_restart: bool) -> None:

@@ -106,10 +106,11 @@ class Video:
         self._read_to(end - 1e-3)
         return _pictures_of(slot for slot in self._history.slots(start, end) if slot.is_look)
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
-        """Every frame in a span, as small pictures. It reads ahead if it must."""
+    def pictures(self, start: float, end: float, longest_hole: float) -> list[Picture]:
+        """The frames in a span, as small pictures. It reads ahead if it must."""
         self._read_to(end)
-        self._history.recover(start, end)
+        if self._history.longest_hole(start, end) >= longest_hole:
+            self._history.recover(start, end)
         return _pictures_of(self._history.slots(start, end))
 
     def end_of(self, time: float) -> float:
@@ -203,10 +204,11 @@ class Video:
                 look = self._show(slot, frame, LOOK_AREA)
                 self._looks.append(look)
                 slot.picture = Picture(look.time, shrink(look.pixels, SMALL_AREA), look.aspect)
-            elif not slot.is_skipped:
+            else:  # Others depend on it. To shrink it now costs far less than to come back for it.
                 self._keep(slot, frame)
 
     def _keep(self, slot: Slot, frame: av.VideoFrame) -> None:
+        slot.is_skipped = False
         if self._is_worth_keeping(slot):
             slot.picture = self._show(slot, frame, SMALL_AREA)
 

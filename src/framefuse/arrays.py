@@ -30,11 +30,12 @@ def subroutine(function: Function) -> Function:
     return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: Any) -> Function:
     import numba  # Slow to import, and only a process that loads a stage needs it.
 
     # Python's check for division by zero would keep loops from being vectorised.
-    return cast(Function, numba.njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    common: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**common, **options)(function))
 
 
 @cache

@@ -11,8 +11,6 @@ from framefuse.errors import InputError
 from framefuse.results import Action, Copy, Coverage, Outcome, Reference, Ruling, Verdict, Waiver
 from framefuse.spans import covered, without
 
-_SHORTEST_REST = 0.8  # Seconds. Less of a copy than that, beside an excluded range, is only an inexact edge.
-
 
 class Claims:
     """For one query."""
@@ -48,7 +46,8 @@ class Claims:
         for copy in copies:
             if known := terms.of(self._store, copy.reference):
                 waiver = Waiver.ALLOWED if self._uploader in known.reference.uploaders else None
-                yield from ((replace(part, waived=waiver), known) for part in _outside(copy, known.reference))
+                rests = self._outside(copy, known.reference)
+                yield from ((replace(rest, waived=waiver), known) for rest in rests)
 
     def _ready(self, copies: Sequence[Copy]) -> Iterator[Copy]:
         for copy, known in self._under_terms(copies):
@@ -90,18 +89,18 @@ class Claims:
         fitting = (rule.action for rule in terms.policy(self._store, reference.collection) if rule.fits(*figures))
         return Coverage(reference.id, reference.collection, *figures, next(fitting, Action.REVIEW))
 
-
-def _outside(copy: Copy, reference: Reference) -> Iterator[Copy]:
-    """The parts of a copy that show no excluded range."""
-    whole = (copy.reference_start, copy.reference_end)
-    rests = without(whole, [*reference.excluded, (reference.seconds, float("inf"))])
-    if rests == [whole] or whole[0] == whole[1]:
-        yield copy
-    elif not reference.excluded:  # A verifier that has no pictures does not know where the reference ends.
-        yield replace(copy, reference_start=min(whole[0], reference.seconds), reference_end=reference.seconds)
-    else:
-        pace = (copy.query_end - copy.query_start) / (whole[1] - whole[0])
-        for start, end in rests:
-            first, last = (round(copy.query_start + (time - whole[0]) * pace, 3) for time in (start, end))
-            if last - first >= _SHORTEST_REST:
-                yield replace(copy, query_start=first, query_end=last, reference_start=start, reference_end=end)
+    def _outside(self, copy: Copy, reference: Reference) -> Iterator[Copy]:
+        """The parts of a copy that show no excluded range."""
+        whole = (copy.reference_start, copy.reference_end)
+        rests = without(whole, [*reference.excluded, (reference.seconds, float("inf"))])
+        if rests == [whole] or whole[0] == whole[1]:
+            yield copy
+        elif not reference.excluded:  # A verifier that has no pictures does not know where the reference ends.
+            yield replace(copy, reference_start=min(whole[0], reference.seconds), reference_end=reference.seconds)
+        else:
+            shortest = self._store.edition().preset.create("verifier").shortest_copy  # Less is an inexact edge.
+            pace = (copy.query_end - copy.query_start) / (whole[1] - whole[0])
+            for start, end in rests:
+                first, last = (round(copy.query_start + (time - whole[0]) * pace, 3) for time in (start, end))
+                if last - first >= shortest:
+                    yield replace(copy, query_start=first, query_end=last, reference_start=start, reference_end=end)

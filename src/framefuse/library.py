@@ -1,7 +1,6 @@
 """The library's front door."""
 
 import copy
-import logging
 import os
 import re
 import threading
@@ -10,7 +9,8 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace as replaced
 from typing import BinaryIO, Self
 
-from framefuse import live, names, pipeline, presets
+from framefuse import live, names, parts, presets
+from framefuse.batch.inputs import Named, named
 from framefuse.catalog import compaction, editions, journal, maintenance, references, terms
 from framefuse.catalog.journal import Actor
 from framefuse.catalog.places import Place
@@ -19,18 +19,18 @@ from framefuse.catalog.references import Registration
 from framefuse.catalog.store import Edition, Store, state_of
 from framefuse.claims import Claims
 from framefuse.detection import Detection
-from framefuse.errors import CatalogError, FramefuseError, InputError, NoCatalogError, UnknownReferenceError, UsageError
+from framefuse.duplicates.comparison import compare
+from framefuse.errors import FramefuseError, InputError, NoCatalogError, UnknownReferenceError, UsageError
 from framefuse.limits import Limits
-from framefuse.local import LocalStages, Question, Stages, Wanted
+from framefuse.local import LocalStages, Question, Stages, Wanted, rulings
 from framefuse.names import LARGEST_PAGE, Source
 from framefuse.presets import Preset
-from framefuse.results import Added, Entry, LiveEvent, Outcome, Reference, Rule, Ruling
+from framefuse.rebuilding import Rebuild
+from framefuse.results import Added, Copy, Duplicates, Entry, LiveEvent, Outcome, Reference, Rule, Ruling
 from framefuse.video.picture import resize, size_for
 from framefuse.video.reader import Progress
 from framefuse.video.replay import replayable
 from framefuse.video.stills import AREA, jpeg, stills
-
-_log = logging.getLogger("framefuse")
 
 
 class Catalog:
@@ -76,10 +76,12 @@ class Catalog:
         replace: bool = False,
         check: bool = True,
         progress: Progress | None = None,
+        jobs: int = 1,
     ) -> Added:
         """Registers a video, by default under its file name. Once this returns, the reference is durable.
 
-        With `check`, it then reads the video again, to say where that shows other references.
+        With `check`, it then reads the video again, to say where that shows other references: as `detect` would,
+        with `jobs`.
         """
         registration = Registration(
             names.checked("an id", names.default_id(source) if id is None else id),
@@ -100,7 +102,7 @@ class Catalog:
             added = references.add(self.store, registration, contents)
             self._tidy()
             try:
-                return replaced(added, overlaps=tuple(self.overlaps(again(), registration.id))) if again else added
+                return replaced(added, overlaps=self._overlaps(again(), registration.id, jobs)) if again else added
             except FramefuseError as error:
                 return replaced(added, check_error=str(error))
 
@@ -112,24 +114,25 @@ class Catalog:
         uploader: str | None = None,
         waived: bool = False,
         progress: Progress | None = None,
+        jobs: int = 1,
     ) -> Detection:
-        """Looks for the references of some collections, or of all. With `waived`, copies that do not count come too."""
+        """Looks for the references of some collections, or of all. With `waived`, copies that do not count come too.
+
+        A long file is spread over up to `jobs` new processes, which import the program's main module.
+        """
         claims = Claims(self.store, uploader, shows_waived=waived, is_live=False)
-        return Detection(claims.apply(self._rulings(source, collections, progress)))
+        return Detection(claims.apply(self._rulings(source, self._question(collections), progress, jobs)))
 
     def watch(
         self, url: str, *, collections: Collection[str] = (), uploader: str | None = None, waived: bool = False
     ) -> Generator[LiveEvent]:
         """Follows an RTSP, RTMP or HLS stream, through any drop, until it is closed or a playlist ends."""
         claims = Claims(self.store, uploader, shows_waived=waived, is_live=True)
-        return live.watch(lambda: claims.apply(self._rulings(url, collections, None, is_live=True)))
+        return live.watch(lambda: claims.apply(self._rulings(url, self._question(collections)._replace(is_live=True))))
 
-    def overlaps(self, source: Source, id: str) -> Detection:
-        """Looks for all other references in the video of this one."""
-        with self.store.database.reading() as connection:
-            number = references.number_of(connection, id, self._actor.scope)
-        claims = Claims(self.store, None, shows_waived=False, is_live=False)
-        return Detection(claims.apply(self._rulings(source, (), None, left_out=number)))
+    def duplicates(self, sources: Named, *, skip_unreadable: bool = False) -> Duplicates:
+        """Groups videos by the footage that they share. The catalog has no part in it, and need not exist."""
+        return Duplicates.of(compare(named(sources).items(), self._limits), skips_unreadable=skip_unreadable)
 
     def fingerprint(
         self, source: Source, out: BinaryIO, *, pictures: bool = False, reference_only: bool = False
@@ -152,7 +155,7 @@ class Catalog:
         with self.store.database.reading() as connection:
             number = references.number_of(connection, reference.id)
         record, verifier = Records(self.store, edition.name).record_of(number), edition.preset.create("verifier")
-        pictures = verifier.pictures(record, times) if record and hasattr(verifier, "pictures") else ()
+        pictures = verifier.pictures(record, times) if record else ()
         return [jpeg(resize(each.pixels, *size_for(AREA, each.aspect))) for each in pictures]
 
     def set_terms(
@@ -242,12 +245,16 @@ class Catalog:
         """A backup, or the move between an embedded and a shared catalog."""
         maintenance.copy(self.store, Place.parse(place))
 
-    def begin_rebuild(self, preset: Preset | str = "default", vocabulary: bytes | None = None) -> "Rebuild":
+    def begin_rebuild(self, preset: Preset | str = "default", vocabulary: bytes | None = None) -> Rebuild:
         """Starts to describe all references anew, or resumes that. Queries use the old settings meanwhile."""
         edition = Edition.of(presets.resolve(preset), vocabulary)
         LocalStages(self.store, self._limits).extraction(edition)  # So that settings which cannot work change nothing.
         editions.begin(self.store, edition)
-        return Rebuild(self, edition.name)
+        return self.rebuild(edition.name)
+
+    def rebuild(self, edition: str) -> Rebuild:
+        """One that has been begun, for another process to take part in."""
+        return Rebuild(self.store, self._stages, edition)
 
     def served(self, stages: Stages, actor: Actor) -> Self:
         """This catalog as one caller of a server sees it. It opens no video, and leaves compaction to the server."""
@@ -281,62 +288,31 @@ class Catalog:
             self._chosen_stages = self._chosen_stages or LocalStages(store, self._limits)
             return self._chosen_stages
 
-    def _rulings(
-        self,
-        source: Source,
-        collections: Collection[str],
-        progress: Progress | None,
-        *,
-        is_live: bool = False,
-        left_out: int = 0,
-    ) -> Generator[Ruling, None, Outcome]:
-        """What is wrong with the catalog or the collections is raised at once, not at the first ruling."""
-        chosen, store, stages = [collections] if isinstance(collections, str) else collections, self.store, self._stages
+    def _question(self, collections: Collection[str]) -> Question:
+        chosen, store = [collections] if isinstance(collections, str) else collections, self.store
         with store.database.reading() as connection:
             state, searched = state_of(connection), searchable(connection, chosen, self._actor.scope)
-        question = Question(store.edition(state.edition), state.generation, searched, is_live, left_out)
-        search = stages.searcher(question)
+        return Question(store.edition(state.edition), state.generation, searched)
 
-        def rulings() -> Generator[Ruling, None, Outcome]:
-            with stages.open(source, question, progress) as (query, judge):
-                return (yield from pipeline.detect(query, search, judge))
+    def _rulings(
+        self, source: Source, question: Question, progress: Progress | None = None, jobs: int = 1
+    ) -> Generator[Ruling, None, Outcome]:
+        if divided := parts.divide(source, self._place, self._limits, question, jobs):
+            return parts.rulings(divided, jobs, progress)
+        return rulings(self._stages, source, question, progress)
 
-        return rulings()
+    def _overlaps(self, source: Source, reference_id: str, jobs: int) -> tuple[Copy, ...]:
+        with self.store.database.reading() as connection:
+            number = references.number_of(connection, reference_id, self._actor.scope)
+        claims = Claims(self.store, None, shows_waived=False, is_live=False)
+        question = self._question(())._replace(left_out=number)
+        return tuple(Detection(claims.apply(self._rulings(source, question, None, jobs))))
 
     def _known(self, reference_id: str) -> Reference | None:
         with suppress(UnknownReferenceError):
             return references.get(self.store, reference_id, self._actor.scope)
         return None
 
-    def _tidy(self, edition: str | None = None) -> None:
-        """Follows a change that is already durable, so its failure is not that change's."""
-        try:
-            if self._is_local:
-                compaction.compact(self.store, edition or self.store.edition().name)
-        except CatalogError as error:
-            _log.warning("compaction failed, and the next change tries again: %s", error)
-
-
-class Rebuild:
-    """Call `redo` for all that is `pending`, in any process, and then `switch`."""
-
-    def __init__(self, catalog: Catalog, edition: str) -> None:
-        self._catalog = catalog
-        self.edition = edition
-
-    def pending(self) -> list[editions.Pending]:
-        return editions.pending(self._catalog.store, self.edition)
-
-    def redo(self, reference: editions.Pending, progress: Progress | None = None) -> None:
-        catalog = self._catalog
-        if reference.source is None:
-            raise InputError("it was read from a stream, so its source is not recorded")
-        contents = catalog._stages.describe(reference.source, catalog.store.edition(self.edition), progress)
-        if contents.digest != reference.digest:
-            raise InputError("its source now holds another video")
-        editions.fill(catalog.store, reference.number, contents)
-        catalog._tidy(self.edition)
-
-    def switch(self) -> bool:
-        """Lets the new descriptions answer, in one step. False, and no change, while any is pending."""
-        return editions.switch(self._catalog.store, self.edition)
+    def _tidy(self) -> None:
+        if self._is_local:
+            compaction.tidy(self.store)

@@ -1,7 +1,7 @@
 """The stages that a catalog needs for reading video, and those stages in this process."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
@@ -21,7 +21,8 @@ from framefuse.indexes import FRAMES, LENSES
 from framefuse.limits import Limits
 from framefuse.names import Source
 from framefuse.packing import pack, unpack
-from framefuse.pipeline import Judge, LocalJudge, Query, Search
+from framefuse.pipeline import Judge, LocalJudge, Query, Search, detect
+from framefuse.results import Outcome, Ruling
 from framefuse.video import watchdog
 from framefuse.video.reader import Progress, Video, open_video
 from framefuse.video.replay import peeked
@@ -61,6 +62,19 @@ class Stages(Protocol):
     def open(
         self, source: Source, question: Question, progress: Progress | None
     ) -> AbstractContextManager[tuple[Query, Judge]]: ...
+
+
+def rulings(
+    stages: Stages, source: Source, question: Question, progress: Progress | None = None
+) -> Generator[Ruling, None, Outcome]:
+    """What is wrong with the catalog is raised at once, not at the first ruling."""
+    search = stages.searcher(question)
+
+    def run() -> Generator[Ruling, None, Outcome]:
+        with stages.open(source, question, progress) as (query, judge):
+            return (yield from detect(query, search, judge))
+
+    return run()
 
 
 class LocalStages:

@@ -3,7 +3,7 @@
 import getpass
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
@@ -80,6 +80,12 @@ def checked(what: str, name: str, *, may_be_empty: bool = False) -> str:
     name = printable_bytes(name)
     if not (name or may_be_empty) or "\0" in name or len(name.encode()) > LONGEST_NAME:
         raise UsageError(f"{what} must have from 1 to {LONGEST_NAME} bytes, and no NUL: {name[:60]!r}")
+    return name
+
+
+def new_name(name: str, taken: Container[str]) -> str:
+    if (name := checked("a video's name", name)) in taken:
+        raise UsageError(f"two videos have the name {name!r}")
     return name
 
 

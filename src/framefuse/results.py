@@ -1,12 +1,12 @@
 """What the library returns."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from framefuse.errors import UsageError
+from framefuse.errors import FramefuseError, UsageError
 
 
 @dataclass(frozen=True)
@@ -248,3 +248,58 @@ class Entry:
     collection: str
     reference: str
     detail: str
+
+
+class Kind(StrEnum):
+    WHOLE = "whole"
+    """Each is all of the other."""
+    CLIP = "clip"
+    """The first is a part of the second."""
+    OVERLAP = "overlap"
+
+
+@dataclass(frozen=True)
+class Link:
+    """Two videos that share footage. `first` has the larger share of itself in the other."""
+
+    first: str
+    second: str
+    kind: Kind
+    seconds: float
+    first_share: float
+    second_share: float
+    spans: list[tuple[float, float, float, float]]
+    """A start and an end in the first, and then in the second."""
+
+
+@dataclass(frozen=True)
+class Group:
+    videos: list[str]
+    links: list[Link]
+
+
+@dataclass(frozen=True)
+class VideoRead:
+    name: str
+    can_match: bool
+    """False if it is too short or too blank ever to be found, or could not be read."""
+    error: FramefuseError | None = None
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    groups: list[Group]
+    left_out: list[VideoRead]
+    """The videos that could not be compared, and so are in no group."""
+
+    @classmethod
+    def of(cls, news: Iterable[VideoRead | Group], *, skips_unreadable: bool) -> "Duplicates":
+        found = cls([], [])
+        for each in news:
+            if isinstance(each, Group):
+                found.groups.append(each)
+            elif each.error and not skips_unreadable:
+                raise type(each.error)(f"{each.name}: {each.error}") from each.error
+            elif not each.can_match:
+                found.left_out.append(each)
+        return found

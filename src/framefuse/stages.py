@@ -204,4 +204,7 @@ class Verifier(Protocol):
     def record(self) -> Recorder:
         """Collects from a reference's frames what verifying will need."""
 
+    def pictures(self, record: Arrays, times: Sequence[float]) -> Sequence[Picture]:
+        """What a record shows at these times, for people to look at. It is not asked of an empty one."""
+
     def start(self, query: Footage, references: References) -> Verification: ...

@@ -16,9 +16,9 @@ from servers import wait_for
 
 from framefuse import Catalog, Limits, Verdict
 from framefuse.batch import pool
-from framefuse.batch.events import Finished
+from framefuse.batch.events import Finished, Listener
 from framefuse.batch.inputs import Input
-from framefuse.batch.jobs import Detect, Listener
+from framefuse.jobs import Detect
 
 
 @dataclass(frozen=True)

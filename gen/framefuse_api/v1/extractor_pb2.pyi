@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from framefuse_api.v1 import clues_pb2 as _clues_pb2
 from framefuse_api.v1 import copy_pb2 as _copy_pb2
+from framefuse_api.v1 import duplicates_pb2 as _duplicates_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -47,6 +48,10 @@ class ExtractRequest(_message.Message):
         """Only for its digest, in `described`."""
         PURPOSE_FINGERPRINT: ExtractRequest._Purpose.ValueType  # 5
         """To make its fingerprint. Each `fingerprint` is answered by `read`, and `described` ends it."""
+        PURPOSE_DUPLICATES: ExtractRequest._Purpose.ValueType  # 6
+        """To compare many, with no `source`. Each `video` is answered by `video_read`, and `conclude` by each `group` and
+        then `described`.
+        """
 
     class Purpose(_Purpose, metaclass=_PurposeEnumTypeWrapper):
         """What the video is read for."""
@@ -65,6 +70,10 @@ class ExtractRequest(_message.Message):
     """Only for its digest, in `described`."""
     PURPOSE_FINGERPRINT: ExtractRequest.Purpose.ValueType  # 5
     """To make its fingerprint. Each `fingerprint` is answered by `read`, and `described` ends it."""
+    PURPOSE_DUPLICATES: ExtractRequest.Purpose.ValueType  # 6
+    """To compare many, with no `source`. Each `video` is answered by `video_read`, and `conclude` by each `group` and
+    then `described`.
+    """
 
     @_typing.final
     class Start(_message.Message):
@@ -103,6 +112,30 @@ class ExtractRequest(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
+    class Video(_message.Message):
+        """One of those that are compared."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        SOURCE_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """What results call it."""
+        source: _builtins.str
+        """As in Start."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            source: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "source", b"source"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class Signal(_message.Message):
         """A request that needs no more said."""
 
@@ -122,6 +155,7 @@ class ExtractRequest(_message.Message):
     READ_FIELD_NUMBER: _builtins.int
     FOOTAGE_FIELD_NUMBER: _builtins.int
     CONCLUDE_FIELD_NUMBER: _builtins.int
+    VIDEO_FIELD_NUMBER: _builtins.int
     chunk: _builtins.bytes
     """The next bytes of the upload. Empty at its end."""
     @_builtins.property
@@ -140,6 +174,10 @@ class ExtractRequest(_message.Message):
     def conclude(self) -> Global___ExtractRequest.Signal:
         """Asks for `concluded`. If a part of the video could not be read, the call fails instead."""
 
+    @_builtins.property
+    def video(self) -> Global___ExtractRequest.Video:
+        """The next to compare."""
+
     def __init__(
         self,
         *,
@@ -148,12 +186,13 @@ class ExtractRequest(_message.Message):
         read: Global___ExtractRequest.Signal | None = ...,
         footage: _clues_pb2.FootageRequest | None = ...,
         conclude: Global___ExtractRequest.Signal | None = ...,
+        video: Global___ExtractRequest.Video | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "conclude", b"conclude", "footage", b"footage", "read", b"read", "start", b"start", "turn", b"turn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "conclude", b"conclude", "footage", b"footage", "read", b"read", "start", b"start", "turn", b"turn", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "conclude", b"conclude", "footage", b"footage", "read", b"read", "start", b"start", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "conclude", b"conclude", "footage", b"footage", "read", b"read", "start", b"start", "turn", b"turn", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["start", "chunk", "read", "footage", "conclude"]  # noqa: Y015
+    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["start", "chunk", "read", "footage", "conclude", "video"]  # noqa: Y015
     _WhichOneofArgType_turn: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_turn) -> _WhichOneofReturnType_turn | None: ...
 
@@ -343,6 +382,8 @@ class ExtractResponse(_message.Message):
     PROGRESS_FIELD_NUMBER: _builtins.int
     OPENED_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
+    VIDEO_READ_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
     accepted: _builtins.str
     """The call has a place. This is the name of the settings in use."""
     wants_bytes: _builtins.bool
@@ -375,6 +416,14 @@ class ExtractResponse(_message.Message):
     def opened(self) -> Global___ExtractResponse.Opened:
         """The caller may now send `read`."""
 
+    @_builtins.property
+    def video_read(self) -> _duplicates_pb2.VideoRead:
+        """Answers `video`."""
+
+    @_builtins.property
+    def group(self) -> _duplicates_pb2.DuplicateGroup:
+        """Of the videos that were compared."""
+
     def __init__(
         self,
         *,
@@ -388,12 +437,14 @@ class ExtractResponse(_message.Message):
         progress: _builtins.float = ...,
         opened: Global___ExtractResponse.Opened | None = ...,
         fingerprint: _builtins.bytes = ...,
+        video_read: _duplicates_pb2.VideoRead | None = ...,
+        group: _duplicates_pb2.DuplicateGroup | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "group", b"group", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "video_read", b"video_read", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "wants_bytes", b"wants_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "concluded", b"concluded", "described", b"described", "fingerprint", b"fingerprint", "footage", b"footage", "group", b"group", "opened", b"opened", "part", b"part", "progress", b"progress", "stretch", b"stretch", "turn", b"turn", "video_read", b"video_read", "wants_bytes", b"wants_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "concluded", "part", "described", "progress", "opened", "fingerprint"]  # noqa: Y015
+    _WhichOneofReturnType_turn: _TypeAlias = _typing.Literal["accepted", "wants_bytes", "stretch", "footage", "concluded", "part", "described", "progress", "opened", "fingerprint", "video_read", "group"]  # noqa: Y015
     _WhichOneofArgType_turn: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_turn) -> _WhichOneofReturnType_turn | None: ...
 

@@ -47,8 +47,8 @@ class ExtractorServiceServicer:
     """
 
     def Extract(self, request_iterator, context):
-        """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress` and footage
-        that `has_more`, the extractor waits for one request.
+        """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress`, `group` and
+        footage that `has_more`, the extractor waits for one request.
 
         The first request is `start`, and the first response is `accepted`. Whenever the extractor needs bytes of an
         upload, it sends `wants_bytes`, and the next request is `chunk`.

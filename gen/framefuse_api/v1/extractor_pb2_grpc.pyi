@@ -34,8 +34,8 @@ class ExtractorServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ExtractorServiceAsyncStub: ...
     Extract: _grpc.StreamStreamMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]
-    """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress` and footage
-    that `has_more`, the extractor waits for one request.
+    """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress`, `group` and
+    footage that `has_more`, the extractor waits for one request.
 
     The first request is `start`, and the first response is `accepted`. Whenever the extractor needs bytes of an
     upload, it sends `wants_bytes`, and the next request is `chunk`.
@@ -47,8 +47,8 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Extract: _aio.StreamStreamMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]  # type: ignore[assignment]
-    """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress` and footage
-    that `has_more`, the extractor waits for one request.
+    """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress`, `group` and
+    footage that `has_more`, the extractor waits for one request.
 
     The first request is `start`, and the first response is `accepted`. Whenever the extractor needs bytes of an
     upload, it sends `wants_bytes`, and the next request is `chunk`.
@@ -63,8 +63,8 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_extractor_pb2.ExtractRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_extractor_pb2.ExtractResponse], _abc.AsyncIterator[_extractor_pb2.ExtractResponse]]:
-        """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress` and footage
-        that `has_more`, the extractor waits for one request.
+        """Reads one video. The two sides take turns: after each response but `accepted`, `part`, `progress`, `group` and
+        footage that `has_more`, the extractor waits for one request.
 
         The first request is `start`, and the first response is `accepted`. Whenever the extractor needs bytes of an
         upload, it sends `wants_bytes`, and the next request is `chunk`.

@@ -138,6 +138,11 @@ class GatewayServiceStub:
                 request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.SerializeToString,
                 response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.FromString,
                 _registered_method=True)
+        self.FindDuplicates = channel.stream_stream(
+                '/framefuse_api.v1.GatewayService/FindDuplicates',
+                request_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesRequest.SerializeToString,
+                response_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
@@ -288,6 +293,14 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindDuplicates(self, request_iterator, context):
+        """Groups videos by the footage that they share. The catalog has no part in it, and nothing is kept. Each video gets a
+        `read`, and the groups come once the caller has ended its stream. They are complete only if the call ends with OK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -390,6 +403,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Fingerprint,
                     request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.FromString,
                     response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.SerializeToString,
+            ),
+            'FindDuplicates': grpc.stream_stream_rpc_method_handler(
+                    servicer.FindDuplicates,
+                    request_deserializer=framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesRequest.FromString,
+                    response_serializer=framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -936,6 +954,33 @@ class GatewayService:
             '/framefuse_api.v1.GatewayService/Fingerprint',
             framefuse__api_dot_v1_dot_gateway__pb2.FingerprintRequest.SerializeToString,
             framefuse__api_dot_v1_dot_gateway__pb2.FingerprintResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindDuplicates(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/framefuse_api.v1.GatewayService/FindDuplicates',
+            framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesRequest.SerializeToString,
+            framefuse__api_dot_v1_dot_gateway__pb2.FindDuplicatesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -79,6 +79,10 @@ class GatewayServiceStub:
     """Who changed what and when, oldest first."""
     Fingerprint: _grpc.StreamStreamMultiCallable[_gateway_pb2.FingerprintRequest, _gateway_pb2.FingerprintResponse]
     """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
+    FindDuplicates: _grpc.StreamStreamMultiCallable[_gateway_pb2.FindDuplicatesRequest, _gateway_pb2.FindDuplicatesResponse]
+    """Groups videos by the footage that they share. The catalog has no part in it, and nothing is kept. Each video gets a
+    `read`, and the groups come once the caller has ended its stream. They are complete only if the call ends with OK.
+    """
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
@@ -131,6 +135,10 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Who changed what and when, oldest first."""
     Fingerprint: _aio.StreamStreamMultiCallable[_gateway_pb2.FingerprintRequest, _gateway_pb2.FingerprintResponse]  # type: ignore[assignment]
     """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
+    FindDuplicates: _aio.StreamStreamMultiCallable[_gateway_pb2.FindDuplicatesRequest, _gateway_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
+    """Groups videos by the footage that they share. The catalog has no part in it, and nothing is kept. Each video gets a
+    `read`, and the groups come once the caller has ended its stream. They are complete only if the call ends with OK.
+    """
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages references, and finds copies of them.
@@ -300,5 +308,15 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_gateway_pb2.FingerprintResponse], _abc.AsyncIterator[_gateway_pb2.FingerprintResponse]]:
         """Makes a file that every method here takes in place of the video. It is whole only if the call ends with OK."""
+
+    @_abc_1.abstractmethod
+    def FindDuplicates(
+        self,
+        request_iterator: _MaybeAsyncIterator[_gateway_pb2.FindDuplicatesRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.FindDuplicatesResponse], _abc.AsyncIterator[_gateway_pb2.FindDuplicatesResponse]]:
+        """Groups videos by the footage that they share. The catalog has no part in it, and nothing is kept. Each video gets a
+        `read`, and the groups come once the caller has ended its stream. They are complete only if the call ends with OK.
+        """
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

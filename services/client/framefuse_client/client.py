@@ -7,17 +7,20 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import chain
 from typing import Any, BinaryIO, Self
 
 from framefuse import names
+from framefuse.batch.inputs import Named, named
 from framefuse.detection import Detection
 from framefuse.errors import FramefuseError, InputError, UnavailableError, UsageError
 from framefuse.names import LARGEST_PAGE, Source
-from framefuse.results import Added, Copy, Entry, LiveEvent, Outcome, Reference, Rule, Ruling
+from framefuse.results import Added, Copy, Duplicates, Entry, LiveEvent, Outcome, Reference, Rule, Ruling, VideoRead
 from framefuse_api.v1 import gateway_pb2 as pb
 from framefuse_api.v1.gateway_pb2_grpc import GatewayServiceStub
 from framefuse_wire import results
 from framefuse_wire.channels import CHUNK, MOST_PICTURES, Credentials
+from framefuse_wire.duplicates import read_group, read_video_read
 from framefuse_wire.errors import calling, error_from
 
 
@@ -63,6 +66,7 @@ class Client:
         replace: bool = False,
         check: bool = True,
         progress: object = None,
+        jobs: int = 1,
     ) -> Added:
         start = pb.AddReferenceRequest(
             id=names.checked("an id", names.default_id(source) if id is None else id),
@@ -82,6 +86,7 @@ class Client:
         uploader: str | None = None,
         waived: bool = False,
         progress: object = None,
+        jobs: int = 1,
         partial: bool = False,
     ) -> Detection:
         """With `partial`, a shard that is gone is no error, and the outcome names it."""
@@ -204,6 +209,22 @@ class Client:
             for response in call:
                 out.write(response.chunk)
 
+    def duplicates(self, sources: Named, *, skip_unreadable: bool = False) -> Duplicates:
+        videos = {names.checked("a video's name", name): source for name, source in named(sources).items()}
+        kind, unopened = pb.FindDuplicatesRequest, list[VideoRead]()
+
+        def requests() -> Iterator[pb.FindDuplicatesRequest]:
+            for name, source in videos.items():
+                with ExitStack() as stack:
+                    try:
+                        yield from _requests(kind, kind.Start(name=name), _opened(source, stack))
+                    except InputError as error:
+                        unopened.append(VideoRead(name, can_match=False, error=error))
+
+        with self._streaming(self._stub.FindDuplicates, requests()) as call:
+            news = (read_video_read(each.read) if each.HasField("read") else read_group(each.group) for each in call)
+            return Duplicates.of(chain(news, unopened), skips_unreadable=skip_unreadable)
+
     def submit(
         self,
         url: str,
@@ -251,32 +272,44 @@ class Client:
 
     @contextmanager
     def _sending(self, kind: Any, start: Any, source: Source, method: Callable[..., Any]) -> Iterator[Any]:
+        with ExitStack() as stack:
+            yield stack.enter_context(self._streaming(method, _requests(kind, start, _opened(source, stack))))
+
+    @contextmanager
+    def _streaming(self, method: Callable[..., Any], requests: Iterator[Any]) -> Iterator[Any]:
         failures: list[OSError] = []
 
-        def requests(file: BinaryIO | None) -> Iterator[Any]:
-            yield kind(start=start)
+        def noting_failures() -> Iterator[Any]:
             try:
-                while file and (chunk := getattr(file, "read1", file.read)(CHUNK)):
-                    yield kind(chunk=chunk)
+                yield from requests
             except OSError as error:
                 failures.append(error)
                 raise  # gRPC then cancels the call, so that the server does not take this for the end.
 
-        with ExitStack() as stack:
-            if names.is_url(source):
-                start.url = source
-            call = method(requests(None if names.is_url(source) else _opened(source, stack)), **self._options)
-            stack.callback(call.cancel)
-            try:
-                with calling(self._name):
-                    yield call
-            except FramefuseError:
-                if failures:
-                    raise InputError(f"reading it failed: {failures[0].strerror or failures[0]}") from failures[0]
-                raise
+        call = method(noting_failures(), **self._options)
+        try:
+            with calling(self._name):
+                yield call
+        except FramefuseError:
+            if failures:
+                raise InputError(f"reading it failed: {failures[0].strerror or failures[0]}") from failures[0]
+            raise
+        finally:
+            call.cancel()
 
 
-def _opened(source: Source, stack: ExitStack) -> BinaryIO:
+def _requests(kind: Any, start: Any, source: BinaryIO | str) -> Iterator[Any]:
+    if isinstance(source, str):
+        start.url = source
+    yield kind(start=start)
+    while not isinstance(source, str) and (chunk := getattr(source, "read1", source.read)(CHUNK)):
+        yield kind(chunk=chunk)
+
+
+def _opened(source: Source, stack: ExitStack) -> BinaryIO | str:
+    """A URL stays as it is."""
+    if names.is_url(source):
+        return str(source)
     if source == names.STANDARD_INPUT:
         return sys.stdin.buffer
     if not isinstance(source, str | os.PathLike):

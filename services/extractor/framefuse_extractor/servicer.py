@@ -2,18 +2,21 @@ import io
 import math
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from functools import cached_property
 from typing import BinaryIO, cast
 
 import grpc
 
 from framefuse.catalog.store import Edition
+from framefuse.duplicates.comparison import compare
 from framefuse.errors import UsageError
 from framefuse.extracting import LocalQuery
 from framefuse.fingerprints.reading import Fingerprint
 from framefuse.library import Catalog
 from framefuse.local import LocalStages, Wanted
 from framefuse.names import Source
+from framefuse.results import VideoRead
 from framefuse.video import watchdog
 from framefuse.video.allowance import check_source
 from framefuse.warming import warm_up
@@ -26,6 +29,7 @@ from framefuse_server.settings import Settings
 from framefuse_server.tokens import Right
 from framefuse_wire.channels import CHUNK
 from framefuse_wire.clues import write_footage, write_moment
+from framefuse_wire.duplicates import write_group, write_video_read
 from framefuse_wire.results import write_spans
 
 Talk = Conversation[ExtractRequest, ExtractResponse]
@@ -72,6 +76,8 @@ class ExtractorService(rpc.ExtractorServiceServicer):
             talk.say(ExtractResponse(described=ExtractResponse.Described(digest=digest)))
         elif start.purpose == ExtractRequest.PURPOSE_FINGERPRINT:
             self._fingerprint(talk, source, edition, Wanted(start.pictures, not start.reference_only))
+        elif start.purpose == ExtractRequest.PURPOSE_DUPLICATES:
+            self._compare(talk)
         elif start.purpose == ExtractRequest.PURPOSE_REFERENCE:
             self._describe(talk, source, edition)
         else:
@@ -109,6 +115,23 @@ class ExtractorService(rpc.ExtractorServiceServicer):
 
         self._stages.fingerprint(source, edition, wanted, send)
         send(b"", least=1)
+        talk.say(ExtractResponse(described=ExtractResponse.Described()))
+
+    def _compare(self, talk: Talk) -> None:
+        def videos() -> Iterator[tuple[str, Source]]:
+            while (turn := (request := talk.hear()).WhichOneof("turn")) != "conclude":
+                if turn != "video":
+                    raise UsageError(f"{turn} came out of turn")
+                if request.video.source:
+                    check_source(request.video.source, self._limits)
+                yield request.video.name, request.video.source or cast(BinaryIO, _Upload(talk))
+
+        with closing(compare(videos(), self._limits, talk.check)) as news:
+            for each in news:
+                if isinstance(each, VideoRead):
+                    talk.say(ExtractResponse(video_read=write_video_read(each)))
+                else:
+                    talk.say(ExtractResponse(group=write_group(each)))
         talk.say(ExtractResponse(described=ExtractResponse.Described()))
 
     def _answer(self, talk: Talk, query: LocalQuery | Fingerprint) -> None:

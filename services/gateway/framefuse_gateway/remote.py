@@ -1,7 +1,7 @@
 """The pipeline's stages, as calls to the inner services."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
@@ -15,6 +15,7 @@ from framefuse.results import Ruling
 from framefuse.video.reader import Progress
 from framefuse_api.v1 import extractor_pb2_grpc, fuser_pb2_grpc
 from framefuse_api.v1.clues_pb2 import Footage, FootageRequest
+from framefuse_api.v1.duplicates_pb2 import DuplicateGroup, VideoRead
 from framefuse_api.v1.extractor_pb2 import ExtractRequest, ExtractResponse
 from framefuse_api.v1.fuser_pb2 import FuseRequest, FuseResponse
 from framefuse_gateway.calls import Calls, Dialogue
@@ -69,6 +70,17 @@ class RemoteStages:
             while not response.HasField("described"):
                 yield response.fingerprint
                 response = extractor.ask(ExtractRequest(read=ExtractRequest.Signal()))
+            extractor.dialogue.end()
+
+    def duplicates(self, videos: Iterable[tuple[str, Source]]) -> Iterator[VideoRead | DuplicateGroup]:
+        with _extracting(self.calls, "", purpose=ExtractRequest.PURPOSE_DUPLICATES) as extractor:
+            for name, source in videos:
+                video = ExtractRequest.Video(name=name, source=source if isinstance(source, str) else "")
+                yield _Extractor(extractor.dialogue, source).ask(ExtractRequest(video=video)).video_read
+            response = extractor.ask(ExtractRequest(conclude=ExtractRequest.Signal()))
+            while response.HasField("group"):
+                yield response.group
+                response = extractor.hear()
             extractor.dialogue.end()
 
     def searcher(self, question: Question) -> RemoteSearch:

@@ -16,7 +16,7 @@ from framefuse.local import Wanted
 from framefuse.names import Source
 from framefuse.results import Gap, Watched
 from framefuse.video.allowance import check_source
-from framefuse_api.v1 import copy_pb2
+from framefuse_api.v1 import copy_pb2, duplicates_pb2
 from framefuse_api.v1 import gateway_pb2 as pb
 from framefuse_api.v1 import gateway_pb2_grpc as rpc
 from framefuse_gateway import paging, uploads
@@ -147,6 +147,20 @@ class GatewayService(Managing, rpc.GatewayServiceServicer):
             wanted = Wanted(start.pictures, not start.reference_only)
             for chunk in RemoteStages(calls).fingerprint_chunks(source, self._catalog.store.edition(), wanted):
                 yield pb.FingerprintResponse(chunk=chunk)
+
+    def FindDuplicates(
+        self, request_iterator: Iterator[pb.FindDuplicatesRequest], context: Context
+    ) -> Iterator[pb.FindDuplicatesResponse]:
+        with (
+            closing(uploads.series(request_iterator, self._limits)) as videos,
+            self._calls(context.time_remaining()) as calls,
+        ):
+            context.add_callback(calls.close_soon)
+            for each in RemoteStages(calls).duplicates((start.name, source) for start, source in videos):
+                if isinstance(each, duplicates_pb2.VideoRead):
+                    yield pb.FindDuplicatesResponse(read=each)
+                else:
+                    yield pb.FindDuplicatesResponse(group=each)
 
     @property
     def _jobs(self) -> Jobs:

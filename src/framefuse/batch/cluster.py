@@ -6,8 +6,7 @@ from typing import Any
 
 from framefuse import names
 from framefuse.batch import worker
-from framefuse.batch.events import Event, Finished, Progressed, Result
-from framefuse.batch.jobs import Job, Listener
+from framefuse.batch.events import Event, Finished, Job, Listener, Progressed, Result
 from framefuse.errors import FramefuseError, InputError, UsageError
 
 _IN_FLIGHT = 2000

@@ -1,13 +1,33 @@
-"""What a running batch tells its caller."""
+"""What a job is, and what a running batch tells its caller."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
+from framefuse import names
 from framefuse.batch.inputs import Input
 from framefuse.errors import FramefuseError, NotVideoError
+from framefuse.limits import Limits
 from framefuse.results import Copy
 
 Result = TypeVar("Result")
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Listener:
+    progress: Callable[[float, float | None], None] | None = None
+    found: Callable[[Copy], None] = lambda _: None
+
+
+class Job(Protocol[Result_co]):
+    @property
+    def input(self) -> Input: ...
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def run(self, source: names.Source, listener: Listener) -> Result_co: ...
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ _VIDEO_SUFFIXES = frozenset(
     mts mxf ogv qt rm rmvb ts vob webm wmv y4m""".split()  # noqa: SIM905 - a list would take a line for each
 )
 
+Named = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Mapping[str, names.Source]
+
 
 @dataclass(frozen=True)
 class Input:
@@ -46,6 +48,14 @@ def expand(sources: Iterable[str | os.PathLike[str]]) -> list[Input]:
     if sum(each.source == names.STANDARD_INPUT for each in inputs) > 1:
         raise UsageError("standard input can be read only once")
     return inputs
+
+
+def named(sources: Named) -> dict[str, names.Source]:
+    """By the names that results give them. A folder stands for the files below it that are named like videos."""
+    if isinstance(sources, Mapping):
+        return dict(sources)
+    inputs = expand([sources] if isinstance(sources, str | os.PathLike) else sources)
+    return {each.name: each.source for each in inputs if each.must_be_video}
 
 
 def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:

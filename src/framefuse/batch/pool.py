@@ -1,5 +1,6 @@
 """Runs jobs in a pool of processes on this machine."""
 
+import logging
 import multiprocessing
 import os
 import queue
@@ -18,8 +19,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from framefuse import names
 from framefuse.batch import worker
-from framefuse.batch.events import Event, Finished, Found, Progressed, Result
-from framefuse.batch.jobs import Job
+from framefuse.batch.events import Event, Finished, Found, Job, Progressed, Result
 from framefuse.errors import FramefuseError, InputError, LimitError
 from framefuse.results import Copy
 
@@ -35,6 +35,7 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
         futures: dict[int, Future[Result]] = {}
         copies: dict[int, list[Copy]] = defaultdict(list)
         done: set[int] = set()
+        warned: set[str] = set()
 
         def schedule_next() -> None:
             for index, job in waiting:
@@ -53,6 +54,9 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
                 match messages.get():
                     case Progressed() as progressed:
                         yield progressed
+                    case str() as warning if warning not in warned:  # Each worker may have the same to say.
+                        warned.add(warning)
+                        logging.getLogger("framefuse").warning("%s", warning)
                     case (int() as sender, Copy() as copy):
                         copies[sender].append(copy)
                     case int() as sender:

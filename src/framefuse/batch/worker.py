@@ -1,5 +1,6 @@
 """The inside of a worker process."""
 
+import logging
 import multiprocessing
 import os
 import threading
@@ -10,14 +11,14 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from typing import Any
 
-from framefuse.batch.events import Progressed, Result
-from framefuse.batch.jobs import Job, Listener
+from framefuse.batch.events import Job, Listener, Progressed, Result
 from framefuse.errors import FramefuseError, InputError, LimitError
 from framefuse.names import Source
 from framefuse.results import Copy
 from framefuse.video import watchdog
 
 _PROGRESS_SECONDS = 0.2
+_LONGEST_WARNING = 900  # Characters, so that it goes through the pipe in one piece.
 
 _send: Callable[[object], None]
 
@@ -25,8 +26,14 @@ _send: Callable[[object], None]
 def start(reports: Connection) -> None:
     global _send
     _send = reports.send
+    logging.getLogger("framefuse").addHandler(_ToParent())
     use_one_thread()
     end_with_parent()
+
+
+class _ToParent(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _send(record.getMessage()[:_LONGEST_WARNING])
 
 
 def use_one_thread() -> None:
@@ -64,7 +71,7 @@ def work(index: int, job: Job[Result], descriptor: Any) -> Result:
 
 def guarded(job: Job[Result], source: Source, listener: Listener) -> Result:
     """Whatever goes wrong, it is an error of this one input."""
-    if isinstance(getattr(job, "place", ""), str):  # A server decodes for itself.
+    if not callable(getattr(job, "place", "")):  # A server decodes for itself.
         watchdog.enable()
     try:
         return job.run(source, listener)

@@ -4,6 +4,7 @@ Any process may compact at any time. Of two that merge the same segment, the sec
 and drops its work.
 """
 
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from framefuse.arrays import Integers
 from framefuse.catalog.files import File, MissingFileError
 from framefuse.catalog.schema import files, segments, tombstones
 from framefuse.catalog.store import FILE_COLUMNS, Store, retire
+from framefuse.errors import CatalogError
 from framefuse.indexes import Indexes
 from framefuse.packing import pack, unpack
 
@@ -52,6 +54,14 @@ def compact(store: Store, edition: str, *, fully: bool = False) -> None:
             _merge(store, edition, chosen)
         store.sweep()
     store.sweep()
+
+
+def tidy(store: Store, edition: str | None = None) -> None:
+    """Follows a change that is already durable, so its failure is not that change's."""
+    try:
+        compact(store, edition or store.edition().name)
+    except CatalogError as error:
+        logging.getLogger("framefuse").warning("compaction failed, and the next change tries again: %s", error)
 
 
 def _survey(store: Store, edition: str, fully: bool) -> list[_Segment]:

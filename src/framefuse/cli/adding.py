@@ -12,14 +12,16 @@ import framefuse
 from framefuse import names, wording
 from framefuse.batch.events import Finished
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add, Target
 from framefuse.batch.lists import read_list
 from framefuse.cli import options, output
 from framefuse.cli.options import option
 from framefuse.cli.running import Batch
 from framefuse.errors import UsageError
+from framefuse.jobs import Add, Target
 from framefuse.limits import Limits
-from framefuse.results import Added
+from framefuse.results import Added, Reference
+
+TOO_BLANK = "it has too little picture ever to be found"
 
 
 @click.command()
@@ -71,13 +73,15 @@ def add(
             raise UsageError("a server's catalog has its preset and its vocabulary already")
         with framefuse.Catalog(target) as catalog:
             catalog.create(preset, vocabulary)
-    batch = Batch("adding", [Add(each, target, limits, replace, not no_check) for each in inputs], jobs, scheduler)
+    share = 1 if scheduler else max(jobs // len(inputs), 1)
+    work = [Add(each, target, limits, replace, not no_check, share) for each in inputs]
+    batch = Batch("adding", work, jobs, scheduler)
     for event in batch:
         if isinstance(event, Finished) and (added := event.result):
             output.write(
                 f"{added.change} {wording.safe(added.reference.id)} ({wording.clock(added.reference.seconds)})"
             )
-            warn_if_blank(added)
+            warn_if_blank(added.reference)
             _write_check(added)
     raise SystemExit(1 if batch.failures else 0)
 
@@ -92,9 +96,9 @@ def _write_check(added: Added) -> None:
         output.tell(f"warning: {added.reference.id}: it was added, but not checked for overlaps: {added.check_error}")
 
 
-def warn_if_blank(added: Added) -> None:
-    if not added.reference.can_match:
-        output.tell(f"warning: {added.reference.id}: it has too little picture ever to be found")
+def warn_if_blank(reference: Reference) -> None:
+    if not reference.can_match:
+        output.tell(f"warning: {reference.id}: {TOO_BLANK}")
 
 
 def with_distinct_ids(inputs: Sequence[Input]) -> list[Input]:

@@ -1,6 +1,5 @@
 """`framefuse fingerprint` and `framefuse duplicates`"""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,13 +9,14 @@ import click
 from framefuse import wording
 from framefuse.batch.events import Finished, Found
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Fingerprint, Keep, Others, Target
 from framefuse.cli import adding, options, output
 from framefuse.cli.options import option
-from framefuse.cli.running import Batch
-from framefuse.duplicates import Link, groups
+from framefuse.cli.running import Batch, Tally
+from framefuse.duplicates.grouping import groups
 from framefuse.errors import UsageError
+from framefuse.jobs import Fingerprint, Keep, Others, Target, open_target
 from framefuse.limits import Limits
+from framefuse.results import Group, Link
 
 
 @click.command()
@@ -52,30 +52,44 @@ def fingerprint(
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="FOLDER...")
 @option("--json", "as_json", is_flag=True, help="Print a line of JSON for each group.")
+@options.server
 @options.jobs
 @options.limits
-def duplicates(sources: Sequence[str], as_json: bool, jobs: int, limits: Limits) -> None:
+def duplicates(sources: Sequence[str], as_json: bool, server: Target | None, jobs: int, limits: Limits) -> None:
     """Group videos by the footage that they share. Each is read once, into a temporary fingerprint."""
     inputs = list({each.name: each for each in expand(sources)}.values())
-    with tempfile.TemporaryDirectory(prefix="framefuse-") as folder:
-        place, kept = (
-            str(Path(folder, "catalog")),
-            {each.name: str(Path(folder, str(n))) for n, each in enumerate(inputs)},
-        )
-        reading = Batch("reading", [Keep(each, place, limits, kept[each.name]) for each in inputs], jobs)
-        added = [event.result for event in reading if isinstance(event, Finished) and event.result]
-        for each in added:
-            adding.warn_if_blank(each)
-        lengths = {each.reference.id: each.reference.seconds for each in added}
-        comparing = Batch("comparing", [Others(Input(kept[name], name), place, limits) for name in lengths], jobs)
-        copies = [(event.input.id or "", event.copy) for event in comparing if isinstance(event, Found)]
-    for group in groups(lengths, copies):
+    found, has_failed = _compare_there(inputs, server) if server else _compare_here(inputs, jobs, limits)
+    for group in found:
         if as_json:
             output.write_json_line(asdict(group))
         else:
             output.write(f"{len(group.videos)} videos:")
             output.write_columns([_row(link) for link in group.links], indent="  ")
-    raise SystemExit(1 if reading.failures or comparing.failures else 0)
+    raise SystemExit(int(has_failed))
+
+
+def _compare_here(inputs: Sequence[Input], jobs: int, limits: Limits) -> tuple[list[Group], bool]:
+    from framefuse.duplicates.comparison import workplace
+
+    with workplace() as folder:
+        reading = Batch("reading", [Keep(each, folder, limits) for each in inputs], jobs)
+        kept = [event.result for event in reading if isinstance(event, Finished) and event.result]
+        for each in kept:
+            adding.warn_if_blank(each)
+        comparing = Batch("comparing", [Others(Input(f"<{each.id}>", each.id), folder, limits) for each in kept], jobs)
+        copies = [(event.input.id or "", event.copy) for event in comparing if isinstance(event, Found)]
+    return groups({each.id: each.seconds for each in kept}, copies), bool(reading.failures or comparing.failures)
+
+
+def _compare_there(inputs: Sequence[Input], server: Target) -> tuple[list[Group], bool]:
+    by_name, tally = {each.name: each for each in inputs}, Tally(len(inputs))
+    found = open_target(server, Limits()).duplicates({each.name: each.source for each in inputs}, skip_unreadable=True)
+    for each in found.left_out:
+        if each.error:
+            tally.note(Finished(by_name[each.name], None, each.error))
+        else:
+            output.tell(f"warning: {each.name}: {adding.TOO_BLANK}")
+    return found.groups, tally.failures > 0
 
 
 def _row(link: Link) -> list[str]:

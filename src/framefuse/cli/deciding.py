@@ -7,10 +7,10 @@ from dataclasses import asdict, fields
 import click
 
 from framefuse import wording
-from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import options, output
 from framefuse.cli.options import option
 from framefuse.errors import UsageError
+from framefuse.jobs import Target, open_target
 from framefuse.limits import Limits
 from framefuse.results import Action, Reference, Rule
 

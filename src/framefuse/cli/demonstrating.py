@@ -8,10 +8,10 @@ import click
 
 from framefuse import wording
 from framefuse.batch.inputs import expand
-from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import detecting, options, output
 from framefuse.cli.options import option
 from framefuse.errors import FramefuseError
+from framefuse.jobs import Target, open_target
 from framefuse.limits import Limits
 
 
@@ -27,7 +27,7 @@ def demo(keep: Path | None, report: Path | None, jobs: int) -> None:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="framefuse-")))
         output.write("What was done:")
         output.write_columns(list(make_demo(folder).items()), indent="  ")
-        output.write("\nWhat framefuse finds (its first run also compiles, for about a minute):")
+        output.write("\nWhat framefuse finds:")
         stack.enter_context(contextlib.chdir(folder))
         failed, _ = detecting.detect_against(
             expand(["uploads"]), expand(["originals"]), detecting.Asked("table", report), jobs, Limits()

@@ -11,15 +11,15 @@ import click
 from click.core import ParameterSource
 
 from framefuse import names
-from framefuse.batch.events import Finished, Found
+from framefuse.batch.events import Finished, Found, Job
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add, Detect, Exhibit, Job, Target
 from framefuse.cli import adding, options
 from framefuse.cli.options import option
 from framefuse.cli.reports import REPORTS
 from framefuse.cli.running import Batch
 from framefuse.errors import InputError, UsageError
 from framefuse.evidence import exhibits
+from framefuse.jobs import Add, Detect, Exhibit, Target
 from framefuse.limits import Limits
 from framefuse.results import Copy
 
@@ -86,7 +86,7 @@ def detect_against(
         batch = Batch("reading originals", [Add(each, place, limits) for each in _named(originals)], jobs)
         for event in batch:
             if isinstance(event, Finished) and event.result:
-                adding.warn_if_blank(event.result)
+                adding.warn_if_blank(event.result.reference)
         if batch.failures:
             raise InputError("not every original could be read, so 'no match' would prove nothing")
         return _detect(queries, place, asked, jobs, limits)
@@ -103,9 +103,11 @@ def _named(originals: Sequence[Input]) -> list[Input]:
 
 def _detect(queries: Sequence[Input], target: Target, asked: Asked, workers: int, limits: Limits) -> tuple[bool, bool]:
     """Whether an input failed, and whether a copy was found that counts."""
+    share = max(workers // len(queries), 1)
     common = (target, limits, asked.collections, asked.uploader)
     jobs: list[Job[Any]] = [
-        Exhibit(each, *common) if asked.report else Detect(each, *common, asked.waived) for each in queries
+        Exhibit(each, *common, share) if asked.report else Detect(each, *common, asked.waived, share)
+        for each in queries
     ]
     printed, matched, batch = None, False, Batch("detecting", jobs, workers)
     cases: list[exhibits.Case] = []

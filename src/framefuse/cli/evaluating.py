@@ -13,15 +13,15 @@ import click
 
 import framefuse
 from framefuse import wording
-from framefuse.batch.events import Finished, Found
+from framefuse.batch.events import Finished, Found, Job
 from framefuse.batch.inputs import Input, expand
-from framefuse.batch.jobs import Add, Job
 from framefuse.cli import adding, options, output
 from framefuse.cli.options import option
 from framefuse.cli.running import Batch
 from framefuse.errors import InputError, UsageError
 from framefuse.evaluation import files, scoring
 from framefuse.evaluation.scoring import Query, Scores, Span
+from framefuse.jobs import Add
 from framefuse.limits import Limits
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import signal
 import sys
 from typing import Any
@@ -67,6 +68,8 @@ class _Program(click.Group):
 @click.version_option(package_name="framefuse")
 def program() -> None:
     """Find edited copies of known videos."""
+    if click.get_current_context().invoked_subcommand != "serve":  # A server has logs of its own.
+        logging.getLogger("framefuse").addHandler(output.Warnings())
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ from click.core import ParameterSource
 
 import framefuse
 from framefuse.batch.events import Finished
-from framefuse.batch.jobs import Redo
 from framefuse.cli import options, output
 from framefuse.cli.options import option
 from framefuse.cli.running import Batch
 from framefuse.errors import CatalogError
+from framefuse.jobs import Redo
 from framefuse.limits import Limits
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from framefuse import names, wording
-from framefuse.batch.jobs import Target, open_target
 from framefuse.cli import options, output
 from framefuse.cli.options import option
+from framefuse.jobs import Target, open_target
 from framefuse.limits import Limits
 from framefuse.results import Reference
 

@@ -69,30 +69,39 @@ class _Server:
         return Client(self.address, self.credentials)
 
 
-def target(command: Callable[..., None]) -> Callable[..., None]:
-    """--catalog, or --server and its credentials. The command gets either as `target`."""
+def server(command: Callable[..., None]) -> Callable[..., None]:
+    """--server and its credentials. The command gets them as `server`, which makes a client, or is None."""
 
     @functools.wraps(command)
-    def with_target(place: str, server: str | None, tls: bool, **arguments: Any) -> None:
+    def with_server(server: str | None, tls: bool, **arguments: Any) -> None:
         files = [arguments.pop(f"tls_{name}") for name in ("authority", "certificate", "key")]
+        if not server:
+            return command(server=None, **arguments)
+        from framefuse_client import Credentials
+
+        token = os.environ.get("FRAMEFUSE_TOKEN", "").strip()  # No option, since others can read a command line.
+        return command(server=_Server(server, Credentials(token, tls, *files)), **arguments)
+
+    pem = click.Path(exists=True, dir_okay=False, resolve_path=True)
+    option("--tls-key", type=pem)(with_server)
+    option("--tls-certificate", type=pem, help="With --tls-key, for a server that wants mutual TLS.")(with_server)
+    option("--tls-authority", type=pem, help="Trust the certificates that this one signed.")(with_server)
+    option("--tls", is_flag=True, help="The server uses TLS, with a publicly trusted certificate.")(with_server)
+    option("--server", metavar="HOST:PORT", help="Use this gateway, with the token in FRAMEFUSE_TOKEN.")(with_server)
+    return with_server
+
+
+def target(command: Callable[..., None]) -> Callable[..., None]:
+    """--catalog or --server. The command gets either as `target`."""
+
+    @functools.wraps(command)
+    def with_target(place: str, server: _Server | None, **arguments: Any) -> None:
         origin = click.get_current_context().get_parameter_source
         if origin("place") is origin("server") is ParameterSource.COMMANDLINE:
             raise UsageError("give --catalog or --server, not both")
-        if server and origin("place") is not ParameterSource.COMMANDLINE:
-            from framefuse_client import Credentials
+        command(target=place if origin("place") is ParameterSource.COMMANDLINE else server or place, **arguments)
 
-            token = os.environ.get("FRAMEFUSE_TOKEN", "").strip()  # No option, since others can read a command line.
-            command(target=_Server(server, Credentials(token, tls, *files)), **arguments)
-        else:
-            command(target=place, **arguments)
-
-    pem = click.Path(exists=True, dir_okay=False, resolve_path=True)
-    option("--tls-key", type=pem)(with_target)
-    option("--tls-certificate", type=pem, help="With --tls-key, for a server that wants mutual TLS.")(with_target)
-    option("--tls-authority", type=pem, help="Trust the certificates that this one signed.")(with_target)
-    option("--tls", is_flag=True, help="The server uses TLS, with a publicly trusted certificate.")(with_target)
-    option("--server", metavar="HOST:PORT", help="Use this gateway, with the token in FRAMEFUSE_TOKEN.")(with_target)
-    return catalog(with_target)
+    return catalog(server(with_target))
 
 
 def jobs(command: Command) -> Command:

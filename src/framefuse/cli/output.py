@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -23,6 +24,13 @@ def write(text: str, end: str = "\n") -> None:
 
 def tell(message: str) -> None:
     tqdm.write(safe(message), sys.stderr)
+
+
+class Warnings(logging.Handler):
+    """Writes the library's above the progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
 
 
 def write_json_line(row: Row) -> None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Generic
+from typing import Any, Generic
 
 from tqdm import tqdm
 
 from framefuse.batch import cluster, pool
-from framefuse.batch.events import Finished, Found, Progressed, Result
-from framefuse.batch.jobs import Job
+from framefuse.batch.events import Finished, Found, Job, Progressed, Result
 from framefuse.cli.output import tell
 from framefuse.errors import AuthenticationError, InputError, NoCatalogError, UsageError
 from framefuse.wording import clock
@@ -16,17 +15,36 @@ from framefuse.wording import clock
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]{postfix}"
 
 
-class Batch(Generic[Result]):
+class Tally:
+    """Tells of each input that failed or was skipped."""
+
+    def __init__(self, count: int) -> None:
+        self._unskipped, self.failures = count, 0
+
+    def note(self, finished: Finished[Any]) -> None:
+        if finished.is_skipped:
+            tell(f"skipped {finished.input.name}: it is no video")
+            self._unskipped -= 1
+            if not self._unskipped:
+                raise InputError("none of the files is a video")
+        elif isinstance(finished.error, UsageError | NoCatalogError | AuthenticationError):
+            raise finished.error  # It would be the same for every input.
+        elif finished.error:
+            self.failures += 1
+            tell(f"error: {finished.input.name}: {finished.error}")
+
+
+class Batch(Tally, Generic[Result]):
     def __init__(self, title: str, jobs: Sequence[Job[Result]], workers: int, scheduler: str | None = None) -> None:
+        super().__init__(len(jobs))
         self._title, self._jobs, self._workers, self._scheduler = title, jobs, workers, scheduler
-        self.failures = 0
 
     def __iter__(self) -> Iterator[Found | Finished[Result]]:
         """Leaves out the files that were skipped."""
         jobs = self._jobs
         events = cluster.run(jobs, self._scheduler) if self._scheduler else pool.run(jobs, self._workers)
         shares: dict[int, float] = {}
-        count = skipped = 0
+        count = 0
         with (
             closing(events),
             tqdm(desc=self._title, total=len(jobs), bar_format=_BAR, disable=None, leave=False) as bar,
@@ -40,20 +58,7 @@ class Batch(Generic[Result]):
                     continue
                 if isinstance(event, Finished):
                     count += 1
+                    self.note(event)
                     if event.is_skipped:
-                        skipped += 1
-                        tell(f"skipped {event.input.name}: it is no video")
                         continue
-                    self._note_failure(event)
                 yield event
-        if jobs and skipped == len(jobs):
-            raise InputError("none of the files is a video")
-
-    def _note_failure(self, finished: Finished[Result]) -> None:
-        if isinstance(
-            finished.error, UsageError | NoCatalogError | AuthenticationError
-        ):  # It would be the same for every input.
-            raise finished.error
-        if finished.error:
-            self.failures += 1
-            tell(f"error: {finished.input.name}: {finished.error}")

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from framefuse.batch.jobs import Target, open_target
 from framefuse.batch.pool import default_workers
 from framefuse.cli import options, output
 from framefuse.cli.options import Command, option
+from framefuse.jobs import Target, open_target
 from framefuse.limits import Limits
 
 _PORTS = {None: 50051, "gateway": 50051, "extractor": 50052, "indexer": 50053, "lens": 50054, "fuser": 50055}

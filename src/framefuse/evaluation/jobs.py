@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from framefuse import names
+from framefuse.batch.events import Listener
 from framefuse.batch.inputs import Input
-from framefuse.batch.jobs import Detect, Listener
 from framefuse.evaluation.clips import Clip
 from framefuse.evaluation.exam import Plan
+from framefuse.jobs import Detect
 from framefuse.limits import Limits
 
 _warm: set[str] = set()

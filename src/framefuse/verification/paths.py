@@ -28,6 +28,9 @@ class PathVerifier:
     def record(self) -> "CutRecorder":
         return CutRecorder()
 
+    def pictures(self, record: Arrays, times: Sequence[float]) -> Sequence[Picture]:
+        return ()
+
     def start(self, query: Footage, references: References) -> "PathVerification":
         return PathVerification(self, query, references)
 

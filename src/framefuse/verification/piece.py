@@ -77,7 +77,9 @@ class Piece:
         return self._waypoint(time).placement
 
     def likeness_at(self, time: float) -> float:
-        return self._waypoint(time).likeness
+        """Between two waypoints a cut may lie anywhere, so only the lower is sure."""
+        before = bisect_left(self.waypoints, time + 1e-6, key=lambda waypoint: waypoint.time) - 1
+        return min(self._waypoint(time).likeness, self.waypoints[max(before, 0)].likeness)
 
     def reference_at(self, time: float) -> float:
         waypoint = self._waypoint(time)

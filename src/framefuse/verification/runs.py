@@ -31,6 +31,9 @@ class GeometryVerifier:
     def record(self) -> "NoRecorder":
         return NoRecorder()
 
+    def pictures(self, record: Arrays, times: Sequence[float]) -> Sequence[Picture]:
+        return ()
+
     def start(self, query: Footage, references: References) -> "GeometryVerification":
         return GeometryVerification(self, query, references)
 

@@ -91,7 +91,9 @@ class _Tracker:
             reached = look.time
         scope = self._scope
         if self._direction < 0 or scope.query.seconds < scope.end:  # The last frames come after the last look.
-            yield from self._frames(reached, scope.start - _INSTANT if self._direction < 0 else scope.end, may_move=False)
+            yield from self._frames(
+                reached, scope.start - _INSTANT if self._direction < 0 else scope.end, may_move=False
+            )
 
     def take(self, picture: Picture) -> Step:
         step = self._match(picture)

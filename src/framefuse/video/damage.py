@@ -27,6 +27,12 @@ class Damage:
             rest = stated_seconds - time if stated_seconds and stated_seconds > time else None
             self._stop = (time, rest, cause)
 
+    def absorb(self, other: "Damage", within: tuple[float, float]) -> None:
+        for start, end in other._spans:
+            if (start := max(start, within[0])) < (end := min(end, within[1])):
+                self.note(start, end)
+        self._stop = self._stop or other._stop
+
     def take_spans(self) -> list[tuple[float, float]]:
         spans, self._spans = self._spans, []
         return spans

@@ -16,6 +16,7 @@ from framefuse.limits import Limits
 from framefuse.names import Source
 from framefuse.video import history, watchdog
 from framefuse.video.container import Opened, open_container
+from framefuse.video.cutting import Cut
 from framefuse.video.damage import Damage
 from framefuse.video.decoder import Decoder, twin_of
 from framefuse.video.packets import Packets, Slot
@@ -42,15 +43,15 @@ class Video:
     has_pictures = True
 
     def __init__(
-        self, opened: Opened, limits: Limits, progress: Progress | None, *, rough: bool, is_live: bool
+        self, opened: Opened, limits: Limits, progress: Progress | None, *, rough: bool, is_live: bool, cut: Cut | None
     ) -> None:
         codec = opened.stream.cctx
         self._pixel_aspect = float(opened.stream.sample_aspect_ratio or 1)
         self._is_large = codec.width * codec.height >= _LARGE
-        self._damage = Damage()
-        self._packets = packets = Packets(opened, limits, self._damage)
+        self.damage = Damage()
+        self._packets = packets = Packets(opened, limits, self.damage)
         rough = rough and self._is_large
-        self._decoder = Decoder(codec, packets, limits, self._damage, rough=rough)
+        self._decoder = Decoder(codec, packets, limits, self.damage, rough=rough)
         self._history = history.History(
             lambda: Decoder(twin_of(codec), packets, limits, Damage(), rough=rough), self._keep
         )
@@ -58,7 +59,7 @@ class Video:
         self._progress = progress
         self.is_live = is_live
         self._can_end = not is_live or opened.spool is not None  # Of live streams, only a playlist can.
-        self._unread = iter(packets)
+        self._cut, self._unread = cut, cut.of(packets) if cut else iter(packets)
         self._ahead: deque[Slot] = deque()
         self._looks: deque[Picture] = deque()
         self._interval = math.inf
@@ -98,7 +99,7 @@ class Video:
         """Reads to the end and decodes nothing, for the `digest`."""
         for slot in self._unread:
             self._advance_to(slot.time)
-        if error := self._damage.error():
+        if error := self.damage.error():
             raise error
 
     def glances(self, start: float, end: float) -> list[Picture]:
@@ -120,19 +121,19 @@ class Video:
         return min(later, default=self.seconds)
 
     def check_whole(self) -> None:
-        """Call at the end: raises if any part could not be read."""
-        if self._shown < 0:
+        """Call at the end: raises if any of it could not be read. A part's damage is for its caller to add up."""
+        if self._shown < 0 and (not self._cut or self._cut.is_first):
             raise NotVideoError("no frame of its video could be decoded")
         if not self._can_end:
             raise InputError("the stream stopped")
         if self._packets.is_broadcast:
-            self._damage.forgive_last_frame(self.seconds, self._packets.frame_seconds)
-        if error := self._damage.error():
+            self.damage.forgive_last_frame(self.seconds, self._packets.frame_seconds)
+        if not self._cut and (error := self.damage.error()):
             raise error
 
     def take_damage(self) -> list[tuple[float, float]]:
         """The spans that were lost since the last call. `check_whole` then knows nothing of them."""
-        return self._damage.take_spans()
+        return self.damage.take_spans()
 
     def close(self) -> None:
         """Frees the frames now. They hang in a cycle of references, which Python collects only now and then."""
@@ -152,7 +153,7 @@ class Video:
         self._history.append(slot, is_whole=is_whole)
         if is_whole:
             self._group_seconds, self._last_key = max(slot.time - self._last_key, 1.0), slot.time
-        if is_whole and self._is_idle:
+        if is_whole and (self._is_idle or (self._cut and not self._cut.is_first and self._newest < 0)):
             self._is_idle, self._restarted_at = False, slot.time
         is_exact = not self._history.can_restart or not self._packets.in_display_order
         if not is_exact and not self._is_idle and self._key_comes_by(self._last_look + self._blind_seconds):
@@ -231,13 +232,19 @@ def _pictures_of(slots: Iterable[Slot]) -> list[Picture]:
 
 @contextmanager
 def open_video(
-    source: Source, limits: Limits, progress: Progress | None = None, *, rough: bool = False, is_live: bool = False
+    source: Source,
+    limits: Limits,
+    progress: Progress | None = None,
+    *,
+    rough: bool = False,
+    is_live: bool = False,
+    cut: Cut | None = None,
 ) -> Iterator[Video]:
     if is_live:
         limits = replace(limits, max_duration=math.inf, max_time=math.inf, max_bytes=sys.maxsize)
     with (
         watchdog.watching(limits.max_stall + 1),  # A download that stalls says so first, and keeps its copies.
         open_live(str(source), limits) if is_live else open_container(source, limits) as opened,
-        closing(Video(opened, limits, progress, rough=rough, is_live=is_live)) as video,
+        closing(Video(opened, limits, progress, rough=rough, is_live=is_live, cut=cut)) as video,
     ):
         yield video

@@ -2,33 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
-from framefuse.results import Copy
+from framefuse.results import Copy, Group, Kind, Link
 from framefuse.spans import covered
 
 _WHOLE = 0.9  # The share of a video that must be in the other. Blank ends and inexact edges may take the rest.
-
-
-@dataclass(frozen=True)
-class Link:
-    """Two videos that share footage. `first` has the larger share of itself in the other."""
-
-    first: str
-    second: str
-    kind: str
-    """ "whole" if each is all of the other, "clip" if the first is a part of the second, and else "overlap"."""
-    seconds: float
-    first_share: float
-    second_share: float
-    spans: list[tuple[float, float, float, float]]
-    """A start and an end in the first, and then in the second."""
-
-
-@dataclass(frozen=True)
-class Group:
-    videos: list[str]
-    links: list[Link]
 
 
 def groups(lengths: Mapping[str, float], copies: Iterable[tuple[str, Copy]]) -> list[Group]:
@@ -62,7 +40,7 @@ def _link(query: str, reference: str, copies: list[Copy], lengths: Mapping[str, 
     spans = sorted((c.query_start, c.query_end, c.reference_start, c.reference_end) for c in copies)
     seconds = covered(each[:2] for each in spans), covered(each[2:] for each in spans)
     shares = [round(min(each / lengths[name], 1), 3) for each, name in zip(seconds, (query, reference), strict=True)]
-    kind = "whole" if min(shares) >= _WHOLE else "clip" if max(shares) >= _WHOLE else "overlap"
+    kind = Kind.WHOLE if min(shares) >= _WHOLE else Kind.CLIP if max(shares) >= _WHOLE else Kind.OVERLAP
     if (shares[0], reference) >= (shares[1], query):
         return Link(query, reference, kind, round(seconds[0], 3), shares[0], shares[1], spans)
     return Link(

@@ -6,40 +6,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from framefuse import names
+from framefuse.batch.events import Listener
 from framefuse.batch.inputs import Input
 from framefuse.errors import NoCatalogError, UsageError
 from framefuse.limits import Limits
-from framefuse.results import Added, Copy, Outcome
+from framefuse.results import Added, Copy, Outcome, Reference
 
 if TYPE_CHECKING:
     from framefuse.catalog.editions import Pending
+    from framefuse.duplicates.comparison import Comparison
     from framefuse.evidence.exhibits import Case
     from framefuse.library import Catalog
 
-Result_co = TypeVar("Result_co", covariant=True)
-
-
 Target = str | Callable[[], Any]
 """A catalog's place, or what makes a client of a server."""
-
-
-@dataclass(frozen=True)
-class Listener:
-    progress: Callable[[float, float | None], None] | None = None
-    found: Callable[[Copy], None] = lambda _: None
-
-
-class Job(Protocol[Result_co]):
-    @property
-    def input(self) -> Input: ...
-
-    @property
-    def limits(self) -> Limits: ...
-
-    def run(self, source: names.Source, listener: Listener) -> Result_co: ...
 
 
 @dataclass(frozen=True)
@@ -50,10 +33,17 @@ class Detect:
     collections: tuple[str, ...] = ()
     uploader: str | None = None
     waived: bool = False
+    jobs: int = 1
+    """Processes over which it may spread a long file."""
 
     def run(self, source: names.Source, listener: Listener) -> Outcome:
         detection = open_target(self.place, self.limits).detect(
-            source, collections=self.collections, uploader=self.uploader, waived=self.waived, progress=listener.progress
+            source,
+            collections=self.collections,
+            uploader=self.uploader,
+            waived=self.waived,
+            progress=listener.progress,
+            jobs=self.jobs,
         )
         for copy in detection:
             listener.found(copy)
@@ -69,6 +59,7 @@ class Exhibit:
     limits: Limits
     collections: tuple[str, ...] = ()
     uploader: str | None = None
+    jobs: int = 1
 
     def run(self, source: names.Source, listener: Listener) -> "Case":
         from framefuse.evidence.exhibits import Case, exhibits
@@ -80,7 +71,7 @@ class Exhibit:
             copies.append(copy)
             listener.found(copy)
 
-        detect = Detect(self.input, self.place, self.limits, self.collections, self.uploader, waived=True)
+        detect = Detect(self.input, self.place, self.limits, self.collections, self.uploader, True, self.jobs)
         with replayable(source, self.limits) as (first, again):
             outcome = detect.run(first, Listener(listener.progress, found))
             gathered = exhibits(open_target(self.place, self.limits), again(), copies, self.limits)
@@ -94,6 +85,7 @@ class Add:
     limits: Limits
     replace: bool = False
     check: bool = False
+    jobs: int = 1
 
     def run(self, source: names.Source, listener: Listener) -> Added:
         return open_target(self.place, self.limits).add(
@@ -103,6 +95,7 @@ class Add:
             labels=self.input.labels,
             replace=self.replace,
             check=self.check,
+            jobs=self.jobs,
             progress=listener.progress,
         )
 
@@ -145,29 +138,26 @@ class Fingerprint:
 
 @dataclass(frozen=True)
 class Keep:
-    """Adds a video under its name, and keeps its fingerprint for `Others`."""
+    """The first step of a comparison."""
 
     input: Input
     place: str
     limits: Limits
-    path: str
 
-    def run(self, source: names.Source, listener: Listener) -> Added:
-        (catalog := _catalog(self.place, self.limits)).create()
-        Fingerprint(self.input, self.place, self.limits, self.path, pictures=True).run(source, listener)
-        return catalog.add(self.path, self.input.name, check=False)
+    def run(self, source: names.Source, listener: Listener) -> Reference:
+        return _comparison(self.place, self.limits).keep(self.input.name, source)
 
 
 @dataclass(frozen=True)
 class Others:
-    """Looks for all other references in the one whose id the input has."""
+    """The second step, for a video that was kept."""
 
     input: Input
     place: str
     limits: Limits
 
     def run(self, source: names.Source, listener: Listener) -> None:
-        for copy in _catalog(self.place, self.limits).overlaps(source, self.input.id or ""):
+        for copy in _comparison(self.place, self.limits).others_in(self.input.id or ""):
             listener.found(copy)
 
 
@@ -183,9 +173,7 @@ class Redo:
         return Input(self.reference.source or "<stream>", self.reference.id)
 
     def run(self, source: names.Source, listener: Listener) -> None:
-        from framefuse.library import Rebuild
-
-        Rebuild(_catalog(self.place, self.limits), self.edition).redo(self.reference, listener.progress)
+        _catalog(self.place, self.limits).rebuild(self.edition).redo(self.reference, listener.progress)
 
 
 @lru_cache(1)
@@ -199,3 +187,10 @@ def _catalog(place: str, limits: Limits) -> "Catalog":
     from framefuse.library import Catalog
 
     return Catalog(place, limits=limits)
+
+
+@lru_cache(1)
+def _comparison(folder: str, limits: Limits) -> "Comparison":
+    from framefuse.duplicates.comparison import Comparison
+
+    return Comparison(folder, limits)

@@ -1,0 +1,1 @@
+"""Finds the footage that the videos of one collection share."""

@@ -41,8 +41,8 @@ def make(name: str, exam: Path, folder: Path) -> Path:
 
 def _recipe(name: str, exam: Path, folder: Path) -> list:
     clean = _clean(exam, folder)
-    if name == "clip":
-        return ["-ss", "3", *clean, "-t", "5", "-c:v", *CODECS["h264"]]
+    if name in ("clip", "clip-10"):
+        return ["-ss", "3", *clean, "-t", "5" if name == "clip" else "10", "-c:v", *CODECS["h264"]]
     if name == "film":
         return [*_clean(exam, folder, repeats=1000), "-t", str(3 * 3600), "-c", "copy"]
     size, codec, *kind = name.split("-")

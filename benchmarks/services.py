@@ -23,8 +23,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import click
-import psutil
 import servers
+from meters import processes_of
 
 from framefuse import BusyError, Catalog, CatalogError, InputError, LiveCopy, Phase, UnavailableError, Watched
 from framefuse.batch.inputs import expand
@@ -37,11 +37,6 @@ def five(place, *settings, workers=1):
     roles = servers.apart(absolute_place(place), *settings, lens=True, workers=workers)
     with servers.running(*roles.values()), Client(roles["gateway"].address) as client:
         yield roles, client
-
-
-def processes_of(server):
-    parent = psutil.Process(server.process.pid)
-    return [parent, *parent.children(recursive=True)]
 
 
 def cpu_of(roles):

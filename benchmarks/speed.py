@@ -7,24 +7,13 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import resource
-import subprocess
 import time
 
 import click
+from meters import ffmpeg, plain_decode
 
 from framefuse import Catalog
 from framefuse.batch.inputs import expand
-
-
-def children_cpu(*arguments: str) -> float:
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = used()
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *arguments], check=True, stdout=subprocess.DEVNULL)
-    return used() - before
 
 
 @click.command()
@@ -36,8 +25,8 @@ def main(place: str, queries: tuple[str, ...]) -> None:
     with Catalog(place) as catalog:
         list(catalog.detect(paths[0]))  # Start-up aside.
         for path in paths:  # In turns, so that a change in the machine's load falls on both.
-            theirs += children_cpu("-threads", "1", "-i", path, "-f", "null", "-")
-            starting += children_cpu("-version")
+            theirs += plain_decode(path)
+            starting += ffmpeg("-version")
             before = time.process_time()
             list(catalog.detect(path))
             ours += time.process_time() - before

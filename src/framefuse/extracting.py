@@ -104,10 +104,10 @@ class Extraction:
         can_match = bool(account.description.keyframes or account.lenses) and seconds >= self.shortest_copy
         return Digested(grouped(segment), record, can_match, account.blank)
 
-    def moments(self, video: Video) -> Iterator[Moment]:
+    def moments(self, video: Video, is_explained: Callable[[float], bool]) -> Iterator[Moment]:
         looker = self.looker(sees_every_frame=self.tracker is not None)
         for picture in video.looks(0 if self.tracker else looker.interval):
-            if moment := looker.push(picture):
+            if moment := looker.push(picture, is_explained(picture.time)):
                 yield moment
         if moment := looker.finish(video.seconds):
             yield moment
@@ -128,11 +128,11 @@ class Looker:
         self._extraction, self._poses = extraction, len(features.permutations)
         self._pause, self._next_look = self.interval if sees_every_frame else -math.inf, -math.inf
 
-    def push(self, picture: Picture) -> Moment | None:
+    def push(self, picture: Picture, is_explained: bool = False) -> Moment | None:
         lenses = self._lenses(self._tracking.push(picture) if self._tracking else ())
         if self._examine and picture.time >= self._next_look:
             self._next_look = picture.time + self._pause
-            return Moment(picture.time, self._examine(picture), lenses)
+            return Moment(picture.time, self._examine(picture, is_explained), lenses)
         return Moment(picture.time, (), lenses) if lenses else None
 
     def finish(self, seconds: float) -> Moment | None:
@@ -146,7 +146,8 @@ class Looker:
 class LocalQuery:
     def __init__(self, extraction: Extraction, video: Video) -> None:
         self.footage = video
-        self._moments = extraction.moments(video)
+        self._explained: set[float] = set()
+        self._moments = extraction.moments(video, self._explained.__contains__)
         self._shortest: float = extraction.shortest_copy
         self._texture, self._until = Texture(), 0.0
 
@@ -158,7 +159,9 @@ class LocalQuery:
     def digest(self) -> str:
         return self.footage.digest
 
-    def read(self) -> list[Moment]:
+    def read(self, explained: Sequence[float]) -> list[Moment]:
+        self._explained.clear()
+        self._explained.update(explained)
         moments = []
         for moment in self._moments:
             moments.append(moment)

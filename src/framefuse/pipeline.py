@@ -25,8 +25,8 @@ class Query(Protocol):
     def digest(self) -> str:
         """Of its compressed video stream, once it is concluded."""
 
-    def read(self) -> Sequence[Moment]:
-        """The next few moments. None at the end."""
+    def read(self, explained: Sequence[float]) -> Sequence[Moment]:
+        """The next few moments. None at the end. `explained` is from the last ruling."""
 
     def take_damage(self) -> Sequence[tuple[float, float]]:
         """Of a live stream: the spans that were lost since the last call."""
@@ -55,9 +55,9 @@ class Judge(Protocol):
 
 def detect(query: Query, search: Search, judge: Judge) -> Generator[Ruling, None, Outcome]:
     """Damage is raised last, after the copies in the rest."""
-    has_copy, has_ended, generation = False, False, search.generation
+    has_copy, has_ended, generation, ruling = False, False, search.generation, Ruling(())
     while not has_ended:
-        if moments := query.read():
+        if moments := query.read(ruling.explained):
             ruling = judge.push(list(zip((each.time for each in moments), search.candidates(moments), strict=True)))
         else:
             ruling, has_ended = judge.finish(), True
@@ -88,7 +88,8 @@ class LocalJudge:
             for time, candidates in moments
             for copy in self._verification.push(time, self._fusion.push(time, candidates))
         ]
-        return Ruling(complete, self._verification.ongoing() if self._query.is_live else ())
+        ongoing = self._verification.ongoing() if self._query.is_live else ()
+        return Ruling(complete, ongoing, explained=self._verification.explained())
 
     def finish(self) -> Ruling:
         return Ruling(self._verification.finish(self._fusion.finish()))

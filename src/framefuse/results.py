@@ -153,6 +153,8 @@ class Ruling:
     seconds: float = 0.0
     """Read so far."""
     generation: int = 0
+    explained: Sequence[float] = ()
+    """The times of coming looks that need no close examination."""
 
 
 class Phase(StrEnum):

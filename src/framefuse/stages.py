@@ -90,6 +90,10 @@ class Vocabularies(Protocol):
     def load(self, trained: Arrays) -> Vocabulary: ...
 
 
+Examiner = Callable[[Picture, bool], Sequence[Evidence]]
+"""Takes each look in turn and whether it is `explained`, and gives one or more views of it."""
+
+
 class Extractor(Protocol):
     """Entry point group `framefuse.extractor`. It chooses the frames that it needs."""
 
@@ -100,8 +104,8 @@ class Extractor(Protocol):
     def describe(self, pictures: Iterable[Picture], features: FeatureExtractor, vocabulary: Vocabulary) -> Description:
         """Takes every frame of a reference."""
 
-    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Callable[[Picture], Sequence[Evidence]]:
-        """For one query. It takes each look in turn, and gives one or more views of it."""
+    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Examiner:
+        """For one query."""
 
 
 class Tracking(Protocol):
@@ -187,6 +191,9 @@ class Recorder(Protocol):
 class Verification(Protocol):
     def push(self, time: float, paths: Sequence[Path]) -> Sequence[Copy]:
         """The copies that are now complete."""
+
+    def explained(self) -> Sequence[float]:
+        """The times of coming looks that are known to show one reference, whole, and nothing else."""
 
     def ongoing(self) -> Sequence[Copy]:
         """The copies that are proved and may still grow."""

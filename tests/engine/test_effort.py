@@ -4,7 +4,8 @@ import footage
 import pytest
 from footage import near, spans
 
-from framefuse.demo.editing import cut
+from framefuse import Region
+from framefuse.demo.editing import cut, pasted
 from framefuse.extraction.views import View
 from framefuse.video.decoder import Decoder
 
@@ -34,3 +35,14 @@ def test_a_slide_is_examined_once_in_each_view(catalog, video, monkeypatch):
     query, taken = video(footage.scene(9, 0.04) * 750, options={"crf": "0"}), counted(monkeypatch, View, "evidence")
     assert not list(catalog.detect(query))
     assert len(taken) == 12
+
+
+def test_a_proved_copy_is_examined_less_but_for_where_an_inset_covers_it(catalog, video, monkeypatch):
+    lecture, taken = footage.scene(1, 10), counted(monkeypatch, View, "evidence")
+    list(catalog.detect(video(footage.scene(10, 10))))
+    for_clean = len(taken)
+    assert spans(catalog.detect(video(lecture))) == [near("lecture", 0, 10, 0, 10)]
+    assert len(taken) - for_clean < for_clean
+    inset = cut(footage.real("bigbuckbunny"), 1, 3)
+    lecture[150:200] = map(pasted, inset, lecture[150:200], [Region(0.6, 0.1, 0.9, 0.4)] * 50)
+    assert spans(catalog.detect(video(lecture))) == [near("lecture", 0, 10, 0, 10), near("bunny", 6, 8, 1, 3, frames=3)]

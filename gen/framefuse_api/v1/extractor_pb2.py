@@ -27,7 +27,7 @@ from framefuse_api.v1 import copy_pb2 as framefuse__api_dot_v1_dot_copy__pb2
 from framefuse_api.v1 import duplicates_pb2 as framefuse__api_dot_v1_dot_duplicates__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n framefuse_api/v1/extractor.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\x1a\x1b\x66ramefuse_api/v1/copy.proto\x1a!framefuse_api/v1/duplicates.proto\"\xad\x05\n\x0e\x45xtractRequest\x12\x37\n\x05start\x18\x01 \x01(\x0b\x32&.framefuse_api.v1.ExtractRequest.StartH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x12\x37\n\x04read\x18\x03 \x01(\x0b\x32\'.framefuse_api.v1.ExtractRequest.SignalH\x00\x12\x33\n\x07\x66ootage\x18\x04 \x01(\x0b\x32 .framefuse_api.v1.FootageRequestH\x00\x12;\n\x08\x63onclude\x18\x05 \x01(\x0b\x32\'.framefuse_api.v1.ExtractRequest.SignalH\x00\x12\x37\n\x05video\x18\x06 \x01(\x0b\x32&.framefuse_api.v1.ExtractRequest.VideoH\x00\x1a\x8d\x01\n\x05Start\x12\x39\n\x07purpose\x18\x01 \x01(\x0e\x32(.framefuse_api.v1.ExtractRequest.Purpose\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0f\n\x07\x65\x64ition\x18\x03 \x01(\t\x12\x10\n\x08pictures\x18\x04 \x01(\x08\x12\x16\n\x0ereference_only\x18\x05 \x01(\x08\x1a%\n\x05Video\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x1a\x08\n\x06Signal\"\xa3\x01\n\x07Purpose\x12\x17\n\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n\rPURPOSE_QUERY\x10\x01\x12\x10\n\x0cPURPOSE_LIVE\x10\x02\x12\x15\n\x11PURPOSE_REFERENCE\x10\x03\x12\x12\n\x0ePURPOSE_DIGEST\x10\x04\x12\x17\n\x13PURPOSE_FINGERPRINT\x10\x05\x12\x16\n\x12PURPOSE_DUPLICATES\x10\x06\x42\x06\n\x04turn\"i\n\x06Moment\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12)\n\x05views\x18\x02 \x03(\x0b\x32\x1a.framefuse_api.v1.Evidence\x12&\n\x06lenses\x18\x03 \x03(\x0b\x32\x16.framefuse_api.v1.Lens\"\x8c\x07\n\x0f\x45xtractResponse\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\tH\x00\x12\x15\n\x0bwants_bytes\x18\x02 \x01(\x08H\x00\x12<\n\x07stretch\x18\x03 \x01(\x0b\x32).framefuse_api.v1.ExtractResponse.StretchH\x00\x12,\n\x07\x66ootage\x18\x04 \x01(\x0b\x32\x19.framefuse_api.v1.FootageH\x00\x12@\n\tconcluded\x18\x05 \x01(\x0b\x32+.framefuse_api.v1.ExtractResponse.ConcludedH\x00\x12\x36\n\x04part\x18\x06 \x01(\x0b\x32&.framefuse_api.v1.ExtractResponse.PartH\x00\x12@\n\tdescribed\x18\x07 \x01(\x0b\x32+.framefuse_api.v1.ExtractResponse.DescribedH\x00\x12\x12\n\x08progress\x18\x08 \x01(\x01H\x00\x12:\n\x06opened\x18\t \x01(\x0b\x32(.framefuse_api.v1.ExtractResponse.OpenedH\x00\x12\x15\n\x0b\x66ingerprint\x18\n \x01(\x0cH\x00\x12\x31\n\nvideo_read\x18\x0b \x01(\x0b\x32\x1b.framefuse_api.v1.VideoReadH\x00\x12\x31\n\x05group\x18\x0c \x01(\x0b\x32 .framefuse_api.v1.DuplicateGroupH\x00\x1an\n\x07Stretch\x12)\n\x07moments\x18\x01 \x03(\x0b\x32\x18.framefuse_api.v1.Moment\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x12\'\n\x07\x64\x61maged\x18\x03 \x03(\x0b\x32\x16.framefuse_api.v1.Span\x1a\'\n\x04Part\x12\x0f\n\x07segment\x18\x01 \x01(\x0c\x12\x0e\n\x06record\x18\x02 \x01(\x0c\x1a\x66\n\tDescribed\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x11\n\tcan_match\x18\x03 \x01(\x08\x12%\n\x05\x62lank\x18\x04 \x03(\x0b\x32\x16.framefuse_api.v1.Span\x1a\x1e\n\x06Opened\x12\x14\n\x0chas_pictures\x18\x01 \x01(\x08\x1a\x30\n\tConcluded\x12\x13\n\x0bhas_picture\x18\x01 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x02 \x01(\tB\x06\n\x04turn2f\n\x10\x45xtractorService\x12R\n\x07\x45xtract\x12 .framefuse_api.v1.ExtractRequest\x1a!.framefuse_api.v1.ExtractResponse(\x01\x30\x01\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n framefuse_api/v1/extractor.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\x1a\x1b\x66ramefuse_api/v1/copy.proto\x1a!framefuse_api/v1/duplicates.proto\"\xc6\x05\n\x0e\x45xtractRequest\x12\x37\n\x05start\x18\x01 \x01(\x0b\x32&.framefuse_api.v1.ExtractRequest.StartH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x12\x35\n\x04read\x18\x03 \x01(\x0b\x32%.framefuse_api.v1.ExtractRequest.ReadH\x00\x12\x33\n\x07\x66ootage\x18\x04 \x01(\x0b\x32 .framefuse_api.v1.FootageRequestH\x00\x12;\n\x08\x63onclude\x18\x05 \x01(\x0b\x32\'.framefuse_api.v1.ExtractRequest.SignalH\x00\x12\x37\n\x05video\x18\x06 \x01(\x0b\x32&.framefuse_api.v1.ExtractRequest.VideoH\x00\x1a\x8d\x01\n\x05Start\x12\x39\n\x07purpose\x18\x01 \x01(\x0e\x32(.framefuse_api.v1.ExtractRequest.Purpose\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0f\n\x07\x65\x64ition\x18\x03 \x01(\t\x12\x10\n\x08pictures\x18\x04 \x01(\x08\x12\x16\n\x0ereference_only\x18\x05 \x01(\x08\x1a%\n\x05Video\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x1a\x19\n\x04Read\x12\x11\n\texplained\x18\x01 \x03(\x01\x1a\x08\n\x06Signal\"\xa3\x01\n\x07Purpose\x12\x17\n\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n\rPURPOSE_QUERY\x10\x01\x12\x10\n\x0cPURPOSE_LIVE\x10\x02\x12\x15\n\x11PURPOSE_REFERENCE\x10\x03\x12\x12\n\x0ePURPOSE_DIGEST\x10\x04\x12\x17\n\x13PURPOSE_FINGERPRINT\x10\x05\x12\x16\n\x12PURPOSE_DUPLICATES\x10\x06\x42\x06\n\x04turn\"i\n\x06Moment\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12)\n\x05views\x18\x02 \x03(\x0b\x32\x1a.framefuse_api.v1.Evidence\x12&\n\x06lenses\x18\x03 \x03(\x0b\x32\x16.framefuse_api.v1.Lens\"\x8c\x07\n\x0f\x45xtractResponse\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\tH\x00\x12\x15\n\x0bwants_bytes\x18\x02 \x01(\x08H\x00\x12<\n\x07stretch\x18\x03 \x01(\x0b\x32).framefuse_api.v1.ExtractResponse.StretchH\x00\x12,\n\x07\x66ootage\x18\x04 \x01(\x0b\x32\x19.framefuse_api.v1.FootageH\x00\x12@\n\tconcluded\x18\x05 \x01(\x0b\x32+.framefuse_api.v1.ExtractResponse.ConcludedH\x00\x12\x36\n\x04part\x18\x06 \x01(\x0b\x32&.framefuse_api.v1.ExtractResponse.PartH\x00\x12@\n\tdescribed\x18\x07 \x01(\x0b\x32+.framefuse_api.v1.ExtractResponse.DescribedH\x00\x12\x12\n\x08progress\x18\x08 \x01(\x01H\x00\x12:\n\x06opened\x18\t \x01(\x0b\x32(.framefuse_api.v1.ExtractResponse.OpenedH\x00\x12\x15\n\x0b\x66ingerprint\x18\n \x01(\x0cH\x00\x12\x31\n\nvideo_read\x18\x0b \x01(\x0b\x32\x1b.framefuse_api.v1.VideoReadH\x00\x12\x31\n\x05group\x18\x0c \x01(\x0b\x32 .framefuse_api.v1.DuplicateGroupH\x00\x1an\n\x07Stretch\x12)\n\x07moments\x18\x01 \x03(\x0b\x32\x18.framefuse_api.v1.Moment\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x12\'\n\x07\x64\x61maged\x18\x03 \x03(\x0b\x32\x16.framefuse_api.v1.Span\x1a\'\n\x04Part\x12\x0f\n\x07segment\x18\x01 \x01(\x0c\x12\x0e\n\x06record\x18\x02 \x01(\x0c\x1a\x66\n\tDescribed\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x11\n\tcan_match\x18\x03 \x01(\x08\x12%\n\x05\x62lank\x18\x04 \x03(\x0b\x32\x16.framefuse_api.v1.Span\x1a\x1e\n\x06Opened\x12\x14\n\x0chas_pictures\x18\x01 \x01(\x08\x1a\x30\n\tConcluded\x12\x13\n\x0bhas_picture\x18\x01 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x02 \x01(\tB\x06\n\x04turn2f\n\x10\x45xtractorService\x12R\n\x07\x45xtract\x12 .framefuse_api.v1.ExtractRequest\x1a!.framefuse_api.v1.ExtractResponse(\x01\x30\x01\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,29 +36,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\021framefuse/api;api'
   _globals['_EXTRACTREQUEST']._serialized_start=149
-  _globals['_EXTRACTREQUEST']._serialized_end=834
-  _globals['_EXTRACTREQUEST_START']._serialized_start=470
-  _globals['_EXTRACTREQUEST_START']._serialized_end=611
-  _globals['_EXTRACTREQUEST_VIDEO']._serialized_start=613
-  _globals['_EXTRACTREQUEST_VIDEO']._serialized_end=650
-  _globals['_EXTRACTREQUEST_SIGNAL']._serialized_start=652
-  _globals['_EXTRACTREQUEST_SIGNAL']._serialized_end=660
-  _globals['_EXTRACTREQUEST_PURPOSE']._serialized_start=663
-  _globals['_EXTRACTREQUEST_PURPOSE']._serialized_end=826
-  _globals['_MOMENT']._serialized_start=836
-  _globals['_MOMENT']._serialized_end=941
-  _globals['_EXTRACTRESPONSE']._serialized_start=944
-  _globals['_EXTRACTRESPONSE']._serialized_end=1852
-  _globals['_EXTRACTRESPONSE_STRETCH']._serialized_start=1507
-  _globals['_EXTRACTRESPONSE_STRETCH']._serialized_end=1617
-  _globals['_EXTRACTRESPONSE_PART']._serialized_start=1619
-  _globals['_EXTRACTRESPONSE_PART']._serialized_end=1658
-  _globals['_EXTRACTRESPONSE_DESCRIBED']._serialized_start=1660
-  _globals['_EXTRACTRESPONSE_DESCRIBED']._serialized_end=1762
-  _globals['_EXTRACTRESPONSE_OPENED']._serialized_start=1764
-  _globals['_EXTRACTRESPONSE_OPENED']._serialized_end=1794
-  _globals['_EXTRACTRESPONSE_CONCLUDED']._serialized_start=1796
-  _globals['_EXTRACTRESPONSE_CONCLUDED']._serialized_end=1844
-  _globals['_EXTRACTORSERVICE']._serialized_start=1854
-  _globals['_EXTRACTORSERVICE']._serialized_end=1956
+  _globals['_EXTRACTREQUEST']._serialized_end=859
+  _globals['_EXTRACTREQUEST_START']._serialized_start=468
+  _globals['_EXTRACTREQUEST_START']._serialized_end=609
+  _globals['_EXTRACTREQUEST_VIDEO']._serialized_start=611
+  _globals['_EXTRACTREQUEST_VIDEO']._serialized_end=648
+  _globals['_EXTRACTREQUEST_READ']._serialized_start=650
+  _globals['_EXTRACTREQUEST_READ']._serialized_end=675
+  _globals['_EXTRACTREQUEST_SIGNAL']._serialized_start=677
+  _globals['_EXTRACTREQUEST_SIGNAL']._serialized_end=685
+  _globals['_EXTRACTREQUEST_PURPOSE']._serialized_start=688
+  _globals['_EXTRACTREQUEST_PURPOSE']._serialized_end=851
+  _globals['_MOMENT']._serialized_start=861
+  _globals['_MOMENT']._serialized_end=966
+  _globals['_EXTRACTRESPONSE']._serialized_start=969
+  _globals['_EXTRACTRESPONSE']._serialized_end=1877
+  _globals['_EXTRACTRESPONSE_STRETCH']._serialized_start=1532
+  _globals['_EXTRACTRESPONSE_STRETCH']._serialized_end=1642
+  _globals['_EXTRACTRESPONSE_PART']._serialized_start=1644
+  _globals['_EXTRACTRESPONSE_PART']._serialized_end=1683
+  _globals['_EXTRACTRESPONSE_DESCRIBED']._serialized_start=1685
+  _globals['_EXTRACTRESPONSE_DESCRIBED']._serialized_end=1787
+  _globals['_EXTRACTRESPONSE_OPENED']._serialized_start=1789
+  _globals['_EXTRACTRESPONSE_OPENED']._serialized_end=1819
+  _globals['_EXTRACTRESPONSE_CONCLUDED']._serialized_start=1821
+  _globals['_EXTRACTRESPONSE_CONCLUDED']._serialized_end=1869
+  _globals['_EXTRACTORSERVICE']._serialized_start=1879
+  _globals['_EXTRACTORSERVICE']._serialized_end=1981
 # @@protoc_insertion_point(module_scope)

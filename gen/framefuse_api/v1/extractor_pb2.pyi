@@ -136,6 +136,28 @@ class ExtractRequest(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
+    class Read(_message.Message):
+        """Asks for more."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        EXPLAINED_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def explained(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """Of a query: as in the fuser's last Ruling. Those looks are examined less closely."""
+
+        def __init__(
+            self,
+            *,
+            explained: _abc.Iterable[_builtins.float] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["explained", b"explained"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class Signal(_message.Message):
         """A request that needs no more said."""
 
@@ -163,7 +185,7 @@ class ExtractRequest(_message.Message):
         """Opens the conversation."""
 
     @_builtins.property
-    def read(self) -> Global___ExtractRequest.Signal:
+    def read(self) -> Global___ExtractRequest.Read:
         """Asks for the next `stretch`."""
 
     @_builtins.property
@@ -183,7 +205,7 @@ class ExtractRequest(_message.Message):
         *,
         start: Global___ExtractRequest.Start | None = ...,
         chunk: _builtins.bytes = ...,
-        read: Global___ExtractRequest.Signal | None = ...,
+        read: Global___ExtractRequest.Read | None = ...,
         footage: _clues_pb2.FootageRequest | None = ...,
         conclude: Global___ExtractRequest.Signal | None = ...,
         video: Global___ExtractRequest.Video | None = ...,

@@ -26,7 +26,7 @@ from framefuse_api.v1 import clues_pb2 as framefuse__api_dot_v1_dot_clues__pb2
 from framefuse_api.v1 import copy_pb2 as framefuse__api_dot_v1_dot_copy__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66ramefuse_api/v1/fuser.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\x1a\x1b\x66ramefuse_api/v1/copy.proto\"\xbd\x03\n\x0b\x46useRequest\x12\x34\n\x05start\x18\x01 \x01(\x0b\x32#.framefuse_api.v1.FuseRequest.StartH\x00\x12\x32\n\x04push\x18\x02 \x01(\x0b\x32\".framefuse_api.v1.FuseRequest.PushH\x00\x12\x34\n\x06\x66inish\x18\x03 \x01(\x0b\x32\".framefuse_api.v1.FuseRequest.PushH\x00\x12,\n\x07\x66ootage\x18\x04 \x01(\x0b\x32\x19.framefuse_api.v1.FootageH\x00\x1a?\n\x05Start\x12\x0f\n\x07\x65\x64ition\x18\x01 \x01(\t\x12\x0f\n\x07is_live\x18\x02 \x01(\x08\x12\x14\n\x0chas_pictures\x18\x03 \x01(\x08\x1aG\n\x06Listed\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12/\n\ncandidates\x18\x02 \x03(\x0b\x32\x1b.framefuse_api.v1.Candidate\x1aN\n\x04Push\x12\x35\n\x07moments\x18\x01 \x03(\x0b\x32$.framefuse_api.v1.FuseRequest.Listed\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x42\x06\n\x04turn\"\xfb\x01\n\x0c\x46useResponse\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\tH\x00\x12\x39\n\rwants_footage\x18\x02 \x01(\x0b\x32 .framefuse_api.v1.FootageRequestH\x00\x12\x37\n\x06ruling\x18\x03 \x01(\x0b\x32%.framefuse_api.v1.FuseResponse.RulingH\x00\x1a[\n\x06Ruling\x12(\n\x08\x63omplete\x18\x01 \x03(\x0b\x32\x16.framefuse_api.v1.Copy\x12\'\n\x07ongoing\x18\x02 \x03(\x0b\x32\x16.framefuse_api.v1.CopyB\x06\n\x04turn2Y\n\x0c\x46userService\x12I\n\x04\x46use\x12\x1d.framefuse_api.v1.FuseRequest\x1a\x1e.framefuse_api.v1.FuseResponse(\x01\x30\x01\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66ramefuse_api/v1/fuser.proto\x12\x10\x66ramefuse_api.v1\x1a\x1c\x66ramefuse_api/v1/clues.proto\x1a\x1b\x66ramefuse_api/v1/copy.proto\"\xbd\x03\n\x0b\x46useRequest\x12\x34\n\x05start\x18\x01 \x01(\x0b\x32#.framefuse_api.v1.FuseRequest.StartH\x00\x12\x32\n\x04push\x18\x02 \x01(\x0b\x32\".framefuse_api.v1.FuseRequest.PushH\x00\x12\x34\n\x06\x66inish\x18\x03 \x01(\x0b\x32\".framefuse_api.v1.FuseRequest.PushH\x00\x12,\n\x07\x66ootage\x18\x04 \x01(\x0b\x32\x19.framefuse_api.v1.FootageH\x00\x1a?\n\x05Start\x12\x0f\n\x07\x65\x64ition\x18\x01 \x01(\t\x12\x0f\n\x07is_live\x18\x02 \x01(\x08\x12\x14\n\x0chas_pictures\x18\x03 \x01(\x08\x1aG\n\x06Listed\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12/\n\ncandidates\x18\x02 \x03(\x0b\x32\x1b.framefuse_api.v1.Candidate\x1aN\n\x04Push\x12\x35\n\x07moments\x18\x01 \x03(\x0b\x32$.framefuse_api.v1.FuseRequest.Listed\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x42\x06\n\x04turn\"\x8e\x02\n\x0c\x46useResponse\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\tH\x00\x12\x39\n\rwants_footage\x18\x02 \x01(\x0b\x32 .framefuse_api.v1.FootageRequestH\x00\x12\x37\n\x06ruling\x18\x03 \x01(\x0b\x32%.framefuse_api.v1.FuseResponse.RulingH\x00\x1an\n\x06Ruling\x12(\n\x08\x63omplete\x18\x01 \x03(\x0b\x32\x16.framefuse_api.v1.Copy\x12\'\n\x07ongoing\x18\x02 \x03(\x0b\x32\x16.framefuse_api.v1.Copy\x12\x11\n\texplained\x18\x03 \x03(\x01\x42\x06\n\x04turn2Y\n\x0c\x46userService\x12I\n\x04\x46use\x12\x1d.framefuse_api.v1.FuseRequest\x1a\x1e.framefuse_api.v1.FuseResponse(\x01\x30\x01\x42\x13Z\x11\x66ramefuse/api;apib\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,9 +43,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FUSEREQUEST_PUSH']._serialized_start=469
   _globals['_FUSEREQUEST_PUSH']._serialized_end=547
   _globals['_FUSERESPONSE']._serialized_start=558
-  _globals['_FUSERESPONSE']._serialized_end=809
+  _globals['_FUSERESPONSE']._serialized_end=828
   _globals['_FUSERESPONSE_RULING']._serialized_start=710
-  _globals['_FUSERESPONSE_RULING']._serialized_end=801
-  _globals['_FUSERSERVICE']._serialized_start=811
-  _globals['_FUSERSERVICE']._serialized_end=900
+  _globals['_FUSERESPONSE_RULING']._serialized_end=820
+  _globals['_FUSERSERVICE']._serialized_start=830
+  _globals['_FUSERSERVICE']._serialized_end=919
 # @@protoc_insertion_point(module_scope)

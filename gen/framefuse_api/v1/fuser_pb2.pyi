@@ -158,6 +158,7 @@ class FuseResponse(_message.Message):
 
         COMPLETE_FIELD_NUMBER: _builtins.int
         ONGOING_FIELD_NUMBER: _builtins.int
+        EXPLAINED_FIELD_NUMBER: _builtins.int
         @_builtins.property
         def complete(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Copy]:
             """Each comes once."""
@@ -166,15 +167,20 @@ class FuseResponse(_message.Message):
         def ongoing(self) -> _containers.RepeatedCompositeFieldContainer[_copy_pb2.Copy]:
             """Of a live stream: the copies that are proved, and may still grow."""
 
+        @_builtins.property
+        def explained(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """The times of coming looks that are known to show one reference, whole, and nothing else."""
+
         def __init__(
             self,
             *,
             complete: _abc.Iterable[_copy_pb2.Copy] | None = ...,
             ongoing: _abc.Iterable[_copy_pb2.Copy] | None = ...,
+            explained: _abc.Iterable[_builtins.float] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["complete", b"complete", "ongoing", b"ongoing"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["complete", b"complete", "explained", b"explained", "ongoing", b"ongoing"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -138,7 +138,7 @@ class ExtractorService(rpc.ExtractorServiceServicer):
         while (turn := (request := talk.hear()).WhichOneof("turn")) != "conclude":
             if turn == "read":
                 with self._frames.timed() as counts:
-                    moments = query.read()
+                    moments = query.read(request.read.explained)
                     counts.append(len(moments))
                 stretch = ExtractResponse.Stretch(
                     moments=map(write_moment, moments),

@@ -60,7 +60,8 @@ class FuserService(rpc.FuserServiceServicer):
                 ruling = judge.push(moments) if turn == "push" else judge.finish()
                 counts.append(len(moments))
             complete, ongoing = map(write_copy, ruling.complete), map(write_copy, ruling.ongoing)
-            talk.say(FuseResponse(ruling=FuseResponse.Ruling(complete=complete, ongoing=ongoing)))
+            said = FuseResponse.Ruling(complete=complete, ongoing=ongoing, explained=ruling.explained)
+            talk.say(FuseResponse(ruling=said))
 
 
 class _RemoteFootage:

@@ -69,7 +69,7 @@ class RemoteStages:
             response = extractor.hear()
             while not response.HasField("described"):
                 yield response.fingerprint
-                response = extractor.ask(ExtractRequest(read=ExtractRequest.Signal()))
+                response = extractor.ask(ExtractRequest(read=ExtractRequest.Read()))
             extractor.dialogue.end()
 
     def duplicates(self, videos: Iterable[tuple[str, Source]]) -> Iterator[VideoRead | DuplicateGroup]:
@@ -143,8 +143,8 @@ class _Query:
         self._extractor, self._progress, self.seconds, self.digest = extractor, progress, 0.0, ""
         self._damaged: list[tuple[float, float]] = []
 
-    def read(self) -> list[Moment]:
-        stretch = self._extractor.ask(ExtractRequest(read=ExtractRequest.Signal())).stretch
+    def read(self, explained: Sequence[float]) -> list[Moment]:
+        stretch = self._extractor.ask(ExtractRequest(read=ExtractRequest.Read(explained=explained))).stretch
         self.seconds = stretch.seconds
         if self._progress:
             self._progress(self.seconds, None)
@@ -187,4 +187,5 @@ class _Judge:
         while (response := self.fuser.hear()).HasField("wants_footage"):
             for part in self.query.footage(response.wants_footage):
                 self.fuser.say(FuseRequest(footage=part))
-        return Ruling(list(map(read_copy, response.ruling.complete)), list(map(read_copy, response.ruling.ongoing)))
+        complete, ongoing = (list(map(read_copy, each)) for each in (response.ruling.complete, response.ruling.ongoing))
+        return Ruling(complete, ongoing, explained=response.ruling.explained)

@@ -1,17 +1,18 @@
 """The extractor of the `default` preset."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
 
 from framefuse.clues import Description, Evidence, Keyframe
 from framefuse.extraction import keyframes
 from framefuse.extraction.views import Still, View
-from framefuse.stages import FeatureExtractor, Vocabulary
+from framefuse.stages import Examiner, FeatureExtractor, Vocabulary
 from framefuse.video.picture import Picture, is_blank
 
 _QUARTER_OCTAVE = 2**-0.5  # In area. It puts a view's scales halfway between those of the others.
+_FEWER_CLOSE_LOOKS = 4
 _NO_VIEW = View(1, 0)
 _SKEWS = ((1.0, 18.0), (1.6, 0.0), (1.0, -18.0), (1 / 1.6, 0.0), (2.8, 0.0), (1.0, 36.0), (1 / 2.8, 0.0), (1.0, -36.0))
 
@@ -48,18 +49,20 @@ class KeyframeExtractor:
             frames.append(Keyframe(sample.time, sample.shot, sample.features.points, words))
         return Description(aspect, frames)
 
-    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Callable[[Picture], list[Evidence]]:
+    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Examiner:
         close_views = cycle(View(self.close_area * share, self.close_points) for share in (1, _QUARTER_OCTAVE))
         wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
         last_close, last_look = -math.inf, math.inf
         still = Still(lambda view, picture: view.evidence(picture, features, vocabulary, self.words_each))
 
-        def examine(picture: Picture) -> list[Evidence]:
+        def examine(picture: Picture, is_explained: bool) -> list[Evidence]:
             nonlocal last_close, last_look
+            # No inset was added to what is explained, though that reference may have one of its own.
+            pause = self.close_look_seconds * (_FEWER_CLOSE_LOOKS if is_explained else 1)
             if is_blank(picture.pixels):
                 views = [_NO_VIEW]
-            elif self.takes_turns and picture.time >= last_close + self.close_look_seconds:
+            elif self.takes_turns and picture.time >= last_close + pause:
                 last_close = picture.time
                 views = [next(close_views), next(skewed_views)]
                 if picture.time > last_look + 2 * self.look_seconds:  # It may be the only look at a short copy.

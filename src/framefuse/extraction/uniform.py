@@ -1,13 +1,13 @@
 """Wei et al.'s keyframes (section III-A): three a second in each shot of a reference, and no shots in a query."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from framefuse.clues import Description, Evidence, Keyframe
+from framefuse.clues import Description, Keyframe
 from framefuse.extraction.views import View
-from framefuse.stages import FeatureExtractor, Vocabulary
+from framefuse.stages import Examiner, FeatureExtractor, Vocabulary
 from framefuse.video.picture import Picture
 from framefuse.video.shots import Shots
 
@@ -30,11 +30,11 @@ class UniformExtractor:
                 last_shot, due = shot, picture.time
             if picture.time >= due - 1e-3:
                 due += self.keyframe_seconds
-                (seen,) = examine(picture)
+                (seen,) = examine(picture, False)
                 if len(seen.points):
                     points = seen.points * np.array([*seen.to_picture.diagonal()[:2], 1], np.float32)
                     keyframes.append(Keyframe(picture.time, shot, points, seen.words))
         return Description(aspect, keyframes)
 
-    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Callable[[Picture], list[Evidence]]:
-        return lambda picture: [View(self.area, self.points).evidence(picture, features, vocabulary, 1)]
+    def examiner(self, features: FeatureExtractor, vocabulary: Vocabulary) -> Examiner:
+        return lambda picture, _: [View(self.area, self.points).evidence(picture, features, vocabulary, 1)]

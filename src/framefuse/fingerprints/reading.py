@@ -46,7 +46,7 @@ class Fingerprint:
                     "it is a fingerprint under another preset or vocabulary than the catalog's; make it anew"
                 )
 
-    def read(self) -> list[Moment]:
+    def read(self, explained: Sequence[float]) -> list[Moment]:
         if not self._can_query:
             raise InputError("this fingerprint was made to serve only as a reference")
         moments: list[Moment] = []

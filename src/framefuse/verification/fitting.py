@@ -46,6 +46,11 @@ class Fit:
         return self.line.speed == 1 and not self.moves and _distance(self.rows[0].placement, _WHOLE_PICTURES[0]) < 0.02
 
     @property
+    def fills_the_picture(self) -> bool:
+        placement = self.rows[0].placement
+        return not self.moves and _distance(placement, _WHOLE_PICTURES[poses.nearest(placement[:2, :2])]) < 0.02
+
+    @property
     def has_likely_speed(self) -> bool:
         """Footage that merely resembles one frame fits best by standing as still as it may."""
         return 1.1 * SLOWEST < self.line.speed < FASTEST / 1.05

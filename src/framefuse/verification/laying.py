@@ -17,6 +17,8 @@ from framefuse.video.picture import Picture, halve
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _SMALLEST_SHARE = 0.04  # Of the reference's picture.
 _BLANK = 0.06  # The energy below which a detail shows nothing.
+_OTHER_DETAIL = 0.7  # Mean square of the difference. Unrelated details give about 1.5.
+_SMALLEST_INSET = 0.01  # Of the picture.
 
 
 class Layer:
@@ -94,6 +96,12 @@ class Step:
             laid.share >= _SMALLEST_SHARE
             and energy(self.target, laid.mask) < _BLANK > energy(laid.detail, laid.mask) / 3
         )
+
+    @property
+    def is_all_alike(self) -> bool:
+        """No patch differs that could be an inset, not even under the reference's overlay."""
+        squares = ((self.laid.detail - self.target) ** 2).reshape(self.laid.layer.thumbnails.height, -1)
+        return bool((cv2.blur(squares, (5, 5)) > _OTHER_DETAIL).mean() < _SMALLEST_INSET)
 
     def placed(self, placement: Doubles) -> "Step":
         return self.laid.layer.lay(placement).against(self.frame)

@@ -77,6 +77,9 @@ class PathVerification:
         self._held = [each for each in self._held if each.copy.query_end + _HELD_SECONDS >= time]
         return self._named(due)
 
+    def explained(self) -> Sequence[float]:
+        return ()
+
     def ongoing(self) -> list[Copy]:
         return self._named(self._held)
 

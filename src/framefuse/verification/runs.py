@@ -14,6 +14,7 @@ from framefuse.verification.piece import footprint, rounded
 from framefuse.video.picture import Picture
 
 _MOST_NODES = 256
+_MIDDLE_SHARE = 0.15  # With less in the middle, it is a logo, and chance has added the rest.
 _EDGE = 0.17  # Seconds: half the time between two looks.
 
 
@@ -25,6 +26,12 @@ class GeometryVerifier:
     """The summed score of matches in the middle of the reference's picture."""
     least_peak: float = 4.0
     """The same for the best single look. Chance matches add up in a long scene, but stay small."""
+    least_breadth: float = 8.0
+    least_middle_breadth: float = 3.5
+    """Enough in place of those two: the best scores of distinct keyframes, summed, and their middle part.
+
+    A chance match comes back to one keyframe again and again, where a copy moves on.
+    """
     shortest_copy: float = 0.8
     longest_insertion: float = 5.0
 
@@ -67,6 +74,22 @@ class _Run:
     @property
     def proof(self) -> float:
         return sum(node.middle for node in self.nodes.values())
+
+    def is_strong(self, settings: GeometryVerifier) -> bool:
+        return self.proof >= settings.least_proof and self.best.middle >= settings.least_peak
+
+    def is_beside(self, other: "_Run") -> bool:
+        """Whether they claim one reference at one time. The weaker is then mostly a like moment of the same scene."""
+        is_at_once = max(min(self.nodes), min(other.nodes)) <= min(max(self.nodes), max(other.nodes))
+        return is_at_once and self.best.reference == other.best.reference
+
+    def is_proved(self, settings: GeometryVerifier) -> bool:
+        if self.is_strong(settings):
+            return True
+        bests = {node.reference_time: node for node in sorted(self.nodes.values(), key=lambda node: node.middle)}
+        breadth, middle = np.sum([(node.score, node.middle) for node in bests.values()], axis=0).tolist()
+        least_middle = max(settings.least_middle_breadth, _MIDDLE_SHARE * breadth)
+        return bool(breadth >= settings.least_breadth and middle >= least_middle)
 
     def solid(self) -> list[Candidate]:
         """Without the faint nodes at its ends, which a logo or a like scene may have added."""
@@ -122,6 +145,9 @@ class GeometryVerification:
         self._ended = [run for run, each in zip(self._ended, is_due, strict=True) if not each]
         return self._copies(due)
 
+    def explained(self) -> Sequence[float]:
+        return ()
+
     def ongoing(self) -> list[Copy]:
         growing = [run for run in self._growing.values() if run.best.middle >= self._settings.least_peak / 2]
         return self._copies(self._joined([*self._ended, *growing]))
@@ -135,13 +161,12 @@ class GeometryVerification:
             stronger = next((each for each in kept if each.is_one_with(run, self._settings.longest_insertion)), None)
             if stronger:
                 stronger.add(run.solid())
-            else:
+            elif run.is_strong(self._settings) or not any(each.is_beside(run) for each in kept):
                 kept.append(_Run(dict(run.nodes)))
         return kept
 
     def _copies(self, runs: Sequence[_Run]) -> list[Copy]:
-        settings = self._settings
-        proved = (run for run in runs if run.proof >= settings.least_proof and run.best.middle >= settings.least_peak)
+        proved = (run for run in runs if run.is_proved(self._settings))
         named = ((self._as_copy(run), self._references.id_of(run.best.reference)) for run in proved)
         copies = [replace(copy, reference=name) for copy, name in named if name is not None]
         return sorted(copies, key=lambda copy: (copy.query_start, copy.reference))

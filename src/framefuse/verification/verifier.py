@@ -68,6 +68,9 @@ class _Either:
     def push(self, time: float, paths: Sequence[Path]) -> list[Copy]:
         return [*self.seeing.push(time, paths), *self.blind.push(time, self._unseen(paths))]
 
+    def explained(self) -> Sequence[float]:
+        return self.seeing.explained
+
     def ongoing(self) -> list[Copy]:
         return [*self.seeing.ongoing(), *self.blind.ongoing()]
 
@@ -120,6 +123,7 @@ class PictureVerification:
         self._unfinished: list[_Lead] = []
         self._refuted: list[Piece] = []
         self._aspect = 1.0
+        self.explained: list[float] = []
 
     def push(self, time: float, paths: Sequence[Path]) -> list[Copy]:
         self._refuted = [piece for piece in self._refuted if piece.query_end > time - _LOOK_BACK]
@@ -127,6 +131,7 @@ class PictureVerification:
         for piece in list(self._pieces.open):
             self._resume(piece, time)
         self._verify(paths)
+        self.explained = [each for each in self.explained if each > time]
         return self._as_copies(self._pieces.complete(time))
 
     def ongoing(self) -> list[Copy]:
@@ -240,6 +245,8 @@ class PictureVerification:
             self._refuted.append(piece)
             return False
         self._pieces.add(piece)
+        if piece.is_certain and fit.fills_the_picture:
+            self.explained += [step.time for step in steps if step.is_all_alike]
         if examined.is_unfinished and end < lead.end:
             # The next window overlaps this one, so that it has enough to judge by however soon the copy ends.
             seed = next(step for step in steps if step.time >= steps[-1].time - _OVERLAP)

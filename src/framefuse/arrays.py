@@ -48,7 +48,9 @@ def _announce_compiling() -> None:
         def on_start(self, started: event.Event) -> None:
             if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("framefuse."):
                 self.has_spoken = True
-                logging.getLogger("framefuse").warning("compiling for this machine, once: it takes about 20 s")
+                logging.getLogger("framefuse").warning(
+                    "compiling for this machine, which is done once and can take 20 s"
+                )
 
         def on_end(self, _event: event.Event) -> None:
             """There is nothing to add."""

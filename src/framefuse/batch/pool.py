@@ -13,15 +13,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import DupFd
-from typing import Any
-
-from pebble import ProcessExpired, ProcessPool
+from typing import TYPE_CHECKING, Any
 
 from framefuse import names
 from framefuse.batch import worker
 from framefuse.batch.events import Event, Finished, Found, Job, Progressed, Result
 from framefuse.errors import FramefuseError, InputError, LimitError
 from framefuse.results import Copy
+
+if TYPE_CHECKING:  # It is slow to import, and most commands start no worker.
+    from pebble import ProcessPool
 
 _GRACE = 120.0  # Seconds past `max_time`, at which a worker stops by itself. It may have had to compile.
 _QUEUED = 4  # For each worker.
@@ -35,7 +36,6 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
         futures: dict[int, Future[Result]] = {}
         copies: dict[int, list[Copy]] = defaultdict(list)
         done: set[int] = set()
-        warned: set[str] = set()
 
         def schedule_next() -> None:
             for index, job in waiting:
@@ -54,8 +54,7 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
                 match messages.get():
                     case Progressed() as progressed:
                         yield progressed
-                    case str() as warning if warning not in warned:  # Each worker may have the same to say.
-                        warned.add(warning)
+                    case str() as warning:
                         logging.getLogger("framefuse").warning("%s", warning)
                     case (int() as sender, Copy() as copy):
                         copies[sender].append(copy)
@@ -68,7 +67,10 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[tuple[ProcessPool, "queue.SimpleQueue[object]", Connection]]:
+def _pool(workers: int) -> Iterator[tuple["ProcessPool", "queue.SimpleQueue[object]", Connection]]:
+    import pebble
+
+    pebble.CONSTS.sleep_unit = 0.02  # Its threads poll, and stopping waits for each.
     context = multiprocessing.get_context("spawn")
     # Messages are below the size up to which a pipe's writes are atomic. So the workers share it with
     # no lock, which a killed one could leave held.
@@ -81,7 +83,7 @@ def _pool(workers: int) -> Iterator[tuple[ProcessPool, "queue.SimpleQueue[object
                 messages.put(receiver.recv())
 
     threading.Thread(target=receive, daemon=True).start()
-    pool = ProcessPool(workers, initializer=worker.start, initargs=(reports,), context=context)
+    pool = pebble.ProcessPool(workers, initializer=worker.start, initargs=(reports,), context=context)
     try:
         yield pool, messages, reports
     finally:
@@ -90,7 +92,7 @@ def _pool(workers: int) -> Iterator[tuple[ProcessPool, "queue.SimpleQueue[object
         reports.close()
 
 
-def _schedule(pool: ProcessPool, index: int, job: Job[Result]) -> Future[Result]:
+def _schedule(pool: "ProcessPool", index: int, job: Job[Result]) -> Future[Result]:
     try:
         arguments = (index, job, _descriptor_of(job.input.source))
     except OSError as error:
@@ -115,6 +117,8 @@ def _report_done(reports: Connection, index: int, _: object) -> None:
 
 
 def _finished(job: Job[Result], future: Future[Result]) -> Finished[Result]:
+    from pebble import ProcessExpired
+
     try:
         return Finished(job.input, future.result())
     except FramefuseError as error:

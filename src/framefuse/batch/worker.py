@@ -1,5 +1,6 @@
 """The inside of a worker process."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -18,6 +19,7 @@ from framefuse.results import Copy
 from framefuse.video import watchdog
 
 _PROGRESS_SECONDS = 0.2
+_LOADING_SECONDS = 1.5
 _LONGEST_WARNING = 900  # Characters, so that it goes through the pipe in one piece.
 
 _send: Callable[[object], None]
@@ -29,6 +31,9 @@ def start(reports: Connection) -> None:
     logging.getLogger("framefuse").addHandler(_ToParent())
     use_one_thread()
     end_with_parent()
+    gc.disable()  # While the libraries load, whose objects it would go through again and again.
+    (timer := threading.Timer(_LOADING_SECONDS, gc.enable)).daemon = True
+    timer.start()
 
 
 class _ToParent(logging.Handler):

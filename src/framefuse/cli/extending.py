@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from tqdm import tqdm
 
 from framefuse import plugins, presets, wording
 from framefuse.batch.inputs import expand
@@ -26,6 +25,8 @@ def train(footage: Sequence[str], path: Path, preset: str, seed: int, limits: Li
 
     Sizes are settings of the preset, as in --preset frame-fusion,vocabulary.leaves=100000.
     """
+    from tqdm import tqdm
+
     from framefuse import training
 
     sources = [each.source for each in expand(footage) if each.must_be_video]

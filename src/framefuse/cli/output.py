@@ -6,9 +6,7 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-from tqdm import tqdm
+from typing import Any, TextIO
 
 from framefuse.wording import safe
 
@@ -18,19 +16,31 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def write(text: str, end: str = "\n") -> None:
-    tqdm.write(text, sys.stdout, end)
-    sys.stdout.flush()
+    _write(text, sys.stdout, end)
 
 
 def tell(message: str) -> None:
-    tqdm.write(safe(message), sys.stderr)
+    _write(safe(message), sys.stderr)
+
+
+def _write(text: str, stream: TextIO, end: str = "\n") -> None:
+    from tqdm import tqdm  # Slow to import, and --help does without it.
+
+    tqdm.write(text, stream, end)
+    stream.flush()
 
 
 class Warnings(logging.Handler):
-    """Writes the library's above the progress bar."""
+    """Writes the library's above the progress bar, and once: each worker may have the same to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
+        if (message := record.getMessage()) not in self._told:
+            self._told.add(message)
+            tell(message)
 
 
 def write_json_line(row: Row) -> None:

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, Generic
 
-from tqdm import tqdm
-
 from framefuse.batch import cluster, pool
 from framefuse.batch.events import Finished, Found, Job, Progressed, Result
 from framefuse.cli.output import tell
@@ -41,6 +39,8 @@ class Batch(Tally, Generic[Result]):
 
     def __iter__(self) -> Iterator[Found | Finished[Result]]:
         """Leaves out the files that were skipped."""
+        from tqdm import tqdm
+
         jobs = self._jobs
         events = cluster.run(jobs, self._scheduler) if self._scheduler else pool.run(jobs, self._workers)
         shares: dict[int, float] = {}

@@ -15,7 +15,8 @@ from framefuse.video.packets import Packets, Slot
 from framefuse.video.picture import Display
 
 AREA = 320 * 180
-_LEAD = 1.0  # Seconds before a wanted time from which frames are decoded.
+_REORDERED = 17  # Packets. The frame that shows at a time is among so many before the first that comes later.
+_LEAD = 0.5  # Seconds before a wanted time from which frames are decoded.
 _MOST_HELD = 1000  # Packets.
 
 
@@ -30,6 +31,10 @@ def stills(source: Source, limits: Limits, times: Sequence[float]) -> tuple[list
         packets, pixel_aspect = Packets(opened, limits, Damage()), float(opened.stream.sample_aspect_ratio or 1)
         decoder = Decoder(opened.stream.cctx, packets, limits, Damage(), rough=False)
 
+        def decoded(held: list[Slot]) -> Iterator[tuple[Slot, av.VideoFrame]]:
+            for number, slot in enumerate(held, -len(held)):
+                yield from decoder.feed(slot, wanted=number >= -_REORDERED)
+
         def frames() -> Iterator[tuple[Slot, av.VideoFrame]]:
             held: list[Slot] = []
             for slot in packets:
@@ -38,9 +43,9 @@ def stills(source: Source, limits: Limits, times: Sequence[float]) -> tuple[list
                     held = []
                 held += [slot] * bool(waiting)
                 if waiting and (slot.time > waiting[-1] - _LEAD or len(held) > _MOST_HELD):
-                    yield from (each for one in held for each in decoder.feed(one, wanted=True))
+                    yield from decoded(held)
                     held = []
-            yield from (each for one in held for each in decoder.feed(one, wanted=True))
+            yield from decoded(held)
             yield from decoder.drain()
 
         display, shown = None, None

@@ -55,9 +55,8 @@ class _Copies:
 
     def follow(self, ruling: Ruling, offset: float) -> Iterator[LiveCopy]:
         unclaimed, self._open = self._open, {}
-        for copy, is_complete in [(each, True) for each in ruling.complete] + [
-            (each, False) for each in ruling.ongoing
-        ]:
+        for number, copy in enumerate([*ruling.complete, *ruling.ongoing]):
+            is_complete = number < len(ruling.complete)
             copy = replace(
                 copy, query_start=round(copy.query_start + offset, 3), query_end=round(copy.query_end + offset, 3)
             )

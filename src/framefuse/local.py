@@ -12,7 +12,7 @@ from framefuse.catalog.references import Contents
 from framefuse.catalog.store import Edition, Store
 from framefuse.clues import Candidates, Moment
 from framefuse.errors import DamagedError, InputError
-from framefuse.extracting import Extraction, LocalQuery
+from framefuse.extracting import Extraction
 from framefuse.fingerprints import writing
 from framefuse.fingerprints.contents import dialect_of
 from framefuse.fingerprints.reading import Fingerprint
@@ -22,6 +22,7 @@ from framefuse.limits import Limits
 from framefuse.names import Source
 from framefuse.packing import pack, unpack
 from framefuse.pipeline import Judge, LocalJudge, Query, Search, detect
+from framefuse.querying import LocalQuery
 from framefuse.results import Outcome, Ruling
 from framefuse.video import watchdog
 from framefuse.video.reader import Progress, Video, open_video

@@ -18,10 +18,10 @@ from framefuse.catalog.records import Records
 from framefuse.catalog.store import Store
 from framefuse.detection import Detection
 from framefuse.errors import InputError
-from framefuse.extracting import LocalQuery
 from framefuse.limits import Limits
 from framefuse.local import LocalStages, Question
 from framefuse.names import Source
+from framefuse.querying import LocalQuery
 from framefuse.results import Copy, Outcome, Ruling, Verdict
 from framefuse.spans import Pair
 from framefuse.video.cutting import OVERLAP, Cut, divisible_seconds

@@ -1,4 +1,4 @@
-"""Every release opens the catalogs in `formats`, which earlier releases made. They are never made anew."""
+"""Every release opens what is in `formats`, which earlier releases made. It is never made anew."""
 
 import shutil
 import sqlite3
@@ -24,6 +24,7 @@ def test_a_stored_catalog_opens_answers_and_takes_more(version, shorts, tmp_path
         assert catalog.check() == []
         catalog.add(shorts[0], "new")
         assert spans(catalog.detect(FORMATS / "query.mp4")) == [near("first", 0, 2, 1, 3)]
+        assert [copy.reference for copy in catalog.detect(FORMATS / "query-1.fingerprint")] == ["first"]
         assert spans(catalog.detect(shorts[0])) == [near("new", 0, 2, 0, 2)]
 
 

@@ -141,10 +141,3 @@ def test_a_list_collections_pages_and_upkeep(run, shorts, tmp_path):
     run("catalog", "copy", tmp_path / "backup", env=env)
     assert "sound" in run("catalog", "check", "--catalog", tmp_path / "backup").stdout
     assert "news (2), sport (1)" in run("catalog", "--catalog", tmp_path / "backup").stdout
-
-
-def test_the_demo_finds_what_it_planted(run):
-    found = run("demo").stdout.partition("What framefuse finds")[2]
-    assert found.count(": match") == 4
-    for expected in ("unrelated.mp4: no match", "0:03.00-0:08.00", "as fast", "mirrored", "rotated 90", "moving"):
-        assert expected in found

@@ -11,11 +11,11 @@ import grpc
 from framefuse.catalog.store import Edition
 from framefuse.duplicates.comparison import compare
 from framefuse.errors import UsageError
-from framefuse.extracting import LocalQuery
 from framefuse.fingerprints.reading import Fingerprint
 from framefuse.library import Catalog
 from framefuse.local import LocalStages, Wanted
 from framefuse.names import Source
+from framefuse.querying import LocalQuery
 from framefuse.results import VideoRead
 from framefuse.video import watchdog
 from framefuse.video.allowance import check_source

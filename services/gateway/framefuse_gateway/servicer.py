@@ -141,11 +141,10 @@ class GatewayService(Managing, rpc.GatewayServiceServicer):
     ) -> Iterator[pb.FingerprintResponse]:
         with (
             uploads.streamed(request_iterator, self._limits) as (start, source),
-            self._calls(context.time_remaining()) as calls,
+            self._stages(context) as stages,
         ):
-            context.add_callback(calls.close_soon)
             wanted = Wanted(start.pictures, not start.reference_only)
-            for chunk in RemoteStages(calls).fingerprint_chunks(source, self._catalog.store.edition(), wanted):
+            for chunk in stages.fingerprint_chunks(source, self._catalog.store.edition(), wanted):
                 yield pb.FingerprintResponse(chunk=chunk)
 
     def FindDuplicates(
@@ -153,10 +152,9 @@ class GatewayService(Managing, rpc.GatewayServiceServicer):
     ) -> Iterator[pb.FindDuplicatesResponse]:
         with (
             closing(uploads.series(request_iterator, self._limits)) as videos,
-            self._calls(context.time_remaining()) as calls,
+            self._stages(context) as stages,
         ):
-            context.add_callback(calls.close_soon)
-            for each in RemoteStages(calls).duplicates((start.name, source) for start, source in videos):
+            for each in stages.duplicates((start.name, source) for start, source in videos):
                 if isinstance(each, duplicates_pb2.VideoRead):
                     yield pb.FindDuplicatesResponse(read=each)
                 else:

@@ -39,7 +39,13 @@ class Serving:
         return Calls(self._discovery, replace(self._credentials, token=token), seconds)
 
     @contextmanager
-    def _served(self, context: Context, may_be_partial: bool = False) -> Iterator[Catalog]:
+    def _stages(self, context: Context, may_be_partial: bool = False) -> Iterator[RemoteStages]:
+        """They end with the caller's call."""
         with self._calls(context.time_remaining()) as calls:
             context.add_callback(calls.close_soon)
-            yield self._catalog.served(RemoteStages(calls, may_be_partial), actor())
+            yield RemoteStages(calls, may_be_partial)
+
+    @contextmanager
+    def _served(self, context: Context, may_be_partial: bool = False) -> Iterator[Catalog]:
+        with self._stages(context, may_be_partial) as stages:
+            yield self._catalog.served(stages, actor())

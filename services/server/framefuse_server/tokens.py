@@ -28,7 +28,7 @@ class Token:
     name: str
     rights: frozenset[Right]
     collections: frozenset[str] = frozenset()
-    """None means all."""
+    """Empty means all."""
     secret: str = field(default="", repr=False)
 
 

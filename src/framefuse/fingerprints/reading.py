@@ -10,10 +10,11 @@ from framefuse import checks
 from framefuse.arrays import Arrays
 from framefuse.clues import Description, Evidence, Keyframe, Lens, Moment
 from framefuse.errors import InputError, LimitError
-from framefuse.extracting import STRETCH, Account, Digested, Extraction
+from framefuse.extracting import Account, Digested, Extraction
 from framefuse.fingerprints import contents, records
 from framefuse.fingerprints.reel import Piece
 from framefuse.limits import Limits
+from framefuse.querying import STRETCH
 from framefuse.video import history, watchdog
 from framefuse.video.picture import Picture
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from framefuse.clues import Moment
-from framefuse.extracting import Extraction, Texture
+from framefuse.extracting import Extraction
 from framefuse.fingerprints import contents, records, reel
+from framefuse.querying import Texture
 from framefuse.video.picture import Picture, shrink
 from framefuse.video.reader import SMALL_AREA, Video
 

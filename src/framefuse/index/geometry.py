@@ -2,7 +2,7 @@
 
 Matches are rows of: x, y and size in the reference (already in the candidate's pose), the same in
 the query, the match's weight, and whether it is in the reference's middle. Lengths are
- in units of the square root of each picture's area.
+in units of the square root of each picture's area.
 """
 
 import numpy as np

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from framefuse.spans import Pair
 from framefuse.verification.alignment import mean_likeness
+from framefuse.verification.finding import Finding
 from framefuse.verification.fitting import Fit, fits
-from framefuse.verification.judgement import Finding, best_stretch, judge
+from framefuse.verification.judgement import best_stretch, judge
 from framefuse.verification.laying import Step
 from framefuse.verification.timing import Line
 from framefuse.verification.tracking import EVERY_FRAME, FRAMES_AT_HAND, MOST_FRAMES, Scope, fill, follow

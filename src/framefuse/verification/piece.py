@@ -10,7 +10,7 @@ import numpy as np
 
 from framefuse.arrays import Doubles, Flags
 from framefuse.results import Copy, Region
-from framefuse.verification.judgement import Finding
+from framefuse.verification.finding import Finding
 from framefuse.verification.laying import Step
 from framefuse.verification.timing import Line
 

@@ -1,6 +1,6 @@
 """Takes each part of `default` away in turn.
 
-python benchmarks/parts.py CATALOG EXAM --every 3
+python benchmarks/ablation.py CATALOG EXAM --every 3
 
 CATALOG holds the exam's references, and may be one that scale.py has padded. Only settings that a query can change
 without a new index are changed. The variants take turns on each query, so that the machine's load falls on all.

@@ -105,7 +105,7 @@ def test_an_index_answers_alike_however_it_is_divided(name, scenes):
         with open_video(path, Limits()) as video:
             parts.append((unpack(pack(extraction.digest(video).segment)), np.array([number])))
         with open_video(path, Limits()) as video:
-            moments.append(next(extraction.moments(video)))
+            moments.append(next(extraction.moments(video, lambda _: False)))
 
     def answers(*shards):
         summaries = [indexes.summarise(segment) for shard in shards for segment, _ in shard]

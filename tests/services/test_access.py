@@ -95,8 +95,8 @@ def test_a_token_sees_only_its_collections_and_its_jobs(client, shorts, upload, 
     for hidden in (lambda: studio.pictures("bikes", [0.0]), lambda: studio.set_terms("bikes", uploaders=["me"])):
         with pytest.raises(framefuse.UnknownReferenceError):
             hidden()
-    assert studio.add(upload, collection="studio").overlaps == ()
-    studio.remove(upload.name)
+    assert studio.add(upload, "upload", collection="studio").overlaps == ()
+    studio.remove("upload")
     job = studio.submit(site.put("/private.mp4", upload))
     assert wait_for(lambda: studio.job(job.id).outcome).verdict is framefuse.Verdict.NO_MATCH
     assert list(client("uploads").jobs()) == []

@@ -161,6 +161,7 @@ def test_an_upload_that_breaks_off_adds_nothing(client, video):
 
 
 def test_nothing_is_opened_outside_the_allowed_prefixes(server, stub, site, folder, upload):
+    site.asked.clear()  # Other tests share it.
     closed = site.put("/closed/a.mp4", upload)
     site.redirects["/open/leads-out"] = closed
     (folder / "link.mp4").symlink_to(upload)

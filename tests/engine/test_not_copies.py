@@ -7,6 +7,13 @@ from footage import black, branded, near, real, scene, spans
 
 from framefuse import Catalog, Verdict
 from framefuse.demo.editing import captioned
+from framefuse.verification.fitting import Fit
+from framefuse.verification.judgement import judge
+from framefuse.verification.laying import Layer
+from framefuse.verification.thumbnails import Chunks, Thumbnails
+from framefuse.verification.timing import Line
+from framefuse.verification.verifier import PictureVerifier
+from framefuse.video.picture import Picture
 
 
 @pytest.fixture
@@ -75,3 +82,23 @@ def test_too_little_picture_is_not_clean(catalog, video, query):
     clip = {"black": black(3), "one frame": real("bikes")[:1], "half a second": [*black(2), *scene(60, 0.4)]}[query]
     detection = catalog.detect(video(clip))
     assert (list(detection), detection.verdict) == ([], Verdict.TOO_LITTLE_PICTURE)
+
+
+def test_a_banner_that_fits_another_upside_down_at_a_cut():
+    """Only that edge of the two pictures overlaps."""
+    clips = ([*black(2), *scene(seed, 3)] for seed in (34, 35))
+    reference, query = ([branded(frame) for frame in clip] for clip in clips)
+    for frame, other in zip(query, reference, strict=True):
+        frame[168:] = other[168:][::-1, ::-1]
+    recorder = PictureVerifier().record()
+    reference, query = (
+        [Picture(n / 25, f[..., 1].copy(), 16 / 9) for n, f in enumerate(c)] for c in (reference, query)
+    )
+    for picture in reference:
+        recorder.push(picture)
+    thumbnails = Thumbnails(recorder.finish(5), Chunks())
+    turned = np.array([[-1, 0, 1], [0, -1, 1 + 168 / 216], [0, 0, 1]])
+    steps = [Layer(picture, thumbnails).lay(turned).against(n) for n, picture in enumerate(query)]
+    finding = judge(steps, Fit(Line(0, 0, 1.0), steps, moves=False))
+    assert finding.likeness > 0.7
+    assert (finding.middle, finding.is_copy) == (0, False)

@@ -71,7 +71,7 @@ class Finding:
             return self.motion > 0.66 and (is_close or self._is_lively(0.25))
         least_motion = 0.45 if self.fit.is_unedited else 0.5 if self._is_long or self.likeness > 0.5 else 0.65
         if self.stir >= _STILL and self.motion > least_motion:
-            is_ample = self.texture > 0.3 or (self.middle > 0.2 and self.closeness > 0.75)
+            is_ample = (self.texture > 0.3 and self.middle > 0.15) or (self.middle > 0.2 and self.closeness > 0.75)
             return is_ample or lasting_motion(self.steps) > 0.15
         # Scraps of a still picture agree by chance, and would add up to a copy.
         is_lasting = self.steps[-1].time - self.steps[0].time > 0.6
@@ -85,7 +85,7 @@ class Finding:
         return self.motion > least_motion and lasting_motion(self.steps) > 0.3
 
     def _holds_though_moving(self) -> bool:
-        is_plain = self.fit.line.speed == 1 and self._is_long and self.likeness > 0.7 and self._is_nested
+        is_plain = self.fit.line.speed == 1 and self._is_long and self.likeness > 0.7 and is_nested(self.steps)
         if self.stir < _STILL:
             return is_plain and self.likeness > 0.8 and self.middle > 0.15
         if abs(self.fit.line.speed - 1) > 0.08 and min(self.closeness, self.motion) < 0.75:
@@ -109,16 +109,16 @@ class Finding:
             return self.stir < 2 * _STILL or self.motion > 0.18
         return self.stir < _STILL or (self.closeness > 0.9 and self.motion > 0.25)
 
-    @property
-    def _is_nested(self) -> bool:
-        """One picture lies within the other, as after an edit. Two moments of a pan only overlap."""
-        placements = [step.placement for step in self.steps]
-        inside = (np.mean([_share_within(turn(each)) for each in placements]) for turn in (np.array, np.linalg.pinv))
-        return bool(max(inside) > 0.93)
-
     def _is_lively(self, least: float) -> bool:
         happening, answer = liveliness(self.steps, self.fit.line)
         return answer > least * self.likeness * max(happening, 0.05)
+
+
+def is_nested(steps: Sequence[Step]) -> bool:
+    """One picture lies within the other, as after an edit. Two moments of a pan only overlap, as two banners do."""
+    placements = [step.placement for step in steps]
+    inside = (np.mean([_share_within(turn(each)) for each in placements]) for turn in (np.array, np.linalg.pinv))
+    return bool(max(inside) > 0.93)
 
 
 def _share_within(placement: Doubles) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from framefuse.arrays import Doubles, Floats
 from framefuse.results import Region
 from framefuse.verification.changes import STIRRING, details, moves_otherwise
-from framefuse.verification.finding import Finding
+from framefuse.verification.finding import Finding, is_nested
 from framefuse.verification.fitting import Fit
 from framefuse.verification.laying import Step
 
@@ -53,13 +53,17 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
         thumbnails.height // 5 : -thumbnails.height * 3 // 10, thumbnails.width // 7 : -thumbnails.width // 7
     ]
     seen = (masks.max(axis=0).reshape(shared.shape)[middle]).sum()
+    if seen > 0.25 * shared[middle].size:
+        in_middle = float(shared[middle].sum() / seen)
+    else:  # An enlarged corner has a middle of its own. An edge that merely meets the query's has none.
+        in_middle = float(shared.mean()) * 0.8 if is_nested(steps) else 0.0
     return Finding(
         likeness,
         float(common[uncovered].sum() / (query_energy[uncovered].sum() * reference_energy[uncovered].sum() + 1) ** 0.5),
         together / ((in_query * in_reference) ** 0.5 + 1e-3),
         float(stirs.mean()),
         float(shared.mean()),
-        float(shared[middle].sum() / seen) if seen > 0.25 * shared[middle].size else float(shared.mean()) * 0.8,
+        in_middle,
         _shown_region(sums[0], sums[2], likeness),
         uncovered | ((query_energy < 0.1) & (sums[1] > 0)) | (thumbnails.mask.reshape(uncovered.shape) == 0),
         stretch,

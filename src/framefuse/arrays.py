@@ -1,5 +1,6 @@
 """Array types, and how kernels are compiled."""
 
+import gc
 import logging
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -21,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compiles on first use and caches the result on disk."""
-    _announce_compiling()
+    _attend_compiling()
     return _compiled(function, cache=True, nogil=True)
 
 
@@ -39,20 +40,28 @@ def _compiled(function: Function, **options: Any) -> Function:
 
 
 @cache
-def _announce_compiling() -> None:
+def _attend_compiling() -> None:
+    """Says that it happens, and holds off the collection of garbage, which would take an eighth of its time."""
     from numba.core import event
 
-    class Announcer(event.Listener):
-        has_spoken = False
+    class Attendant(event.Listener):
+        has_spoken, paused_for = False, None
 
         def on_start(self, started: event.Event) -> None:
-            if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("framefuse."):
+            if not (dispatcher := started.data["dispatcher"]).py_func.__module__.startswith("framefuse."):
+                return
+            if not self.has_spoken:
                 self.has_spoken = True
                 logging.getLogger("framefuse").warning(
                     "compiling for this machine, which is done once and can take 20 s"
                 )
+            if gc.isenabled():
+                self.paused_for = dispatcher
+                gc.disable()
 
-        def on_end(self, _event: event.Event) -> None:
-            """There is nothing to add."""
+        def on_end(self, ended: event.Event) -> None:
+            if ended.data["dispatcher"] is self.paused_for:
+                self.paused_for = None
+                gc.enable()
 
-    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
+    event.register("numba:compile", Attendant())  # type: ignore[no-untyped-call]

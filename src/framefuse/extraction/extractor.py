@@ -53,14 +53,16 @@ class KeyframeExtractor:
         close_views = cycle(View(self.close_area * share, self.close_points) for share in (1, _QUARTER_OCTAVE))
         wide_views = cycle(View(self.wide_area * share, self.wide_points) for share in (1, _QUARTER_OCTAVE))
         skewed_views = cycle(View(self.wide_area, self.wide_points, *skew) for skew in _SKEWS)
-        last_close, last_look = -math.inf, math.inf
+        last_close, last_seen, last_look = -math.inf, -math.inf, math.inf
         still = Still(lambda view, picture: view.evidence(picture, features, vocabulary, self.words_each))
 
         def examine(picture: Picture, is_explained: bool) -> list[Evidence]:
-            nonlocal last_close, last_look
+            nonlocal last_close, last_seen, last_look
             # No inset was added to what is explained, though that reference may have one of its own.
             pause = self.close_look_seconds * (_FEWER_CLOSE_LOOKS if is_explained else 1)
-            if is_blank(picture.pixels):
+            if is_explained and picture.time < last_seen + 2 * self.look_seconds:
+                views = []
+            elif is_blank(picture.pixels):
                 views = [_NO_VIEW]
             elif self.takes_turns and picture.time >= last_close + pause:
                 last_close = picture.time
@@ -69,7 +71,7 @@ class KeyframeExtractor:
                     views.append(next(wide_views))
             else:
                 views = [next(wide_views)]
-            last_look = picture.time
+            last_look, last_seen = picture.time, picture.time if views else last_seen
             return still.evidence(picture, views)
 
         return examine

@@ -8,11 +8,11 @@ import numpy as np
 from framefuse.arrays import Doubles, Floats, kernel, subroutine
 from framefuse.verification.detail import box_mean
 from framefuse.verification.laying import Step
+from framefuse.verification.placements import IDENTITY, shift_by
 
 _DAMPING = np.diag([0.2, 0.2, 0.1, 0.2, 0.2, 0.1, 0.15, 0.15])
 _FROM_MIDDLE = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _TO_MIDDLE = np.linalg.inv(_FROM_MIDDLE)
-_IDENTITY = np.eye(3)
 
 
 def align(step: Step, rounds: int, reach: int = 0) -> Step:
@@ -39,12 +39,6 @@ def mean_likeness(steps: Sequence[Step]) -> float:
     return sum(step.likeness for step in steps) / len(steps)
 
 
-def shift_by(across: float, down: float) -> Doubles:
-    change = _IDENTITY.copy()
-    change[0, 2], change[1, 2] = across, down
-    return change
-
-
 def _best_shift(steps: Sequence[Step], reach: int) -> Doubles | None:
     thumbnails = steps[0].laid.layer.thumbnails
     totals = np.zeros((2 * reach + 1, 2 * reach + 1))
@@ -59,7 +53,7 @@ def _newton_step(steps: Sequence[Step]) -> Doubles:
     normal, pull = _DAMPING * len(steps), np.zeros((8, 1))
     for step in steps:
         _add_normal_equations(step.laid.detail, step.laid.mask, step.target, width, normal, pull)
-    change = _IDENTITY.copy()
+    change = IDENTITY.copy()
     change.reshape(-1)[:8] += cv2.solve(normal, pull, flags=cv2.DECOMP_CHOLESKY)[1].ravel()
     return np.asarray(_FROM_MIDDLE @ change @ _TO_MIDDLE)
 

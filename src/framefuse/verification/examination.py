@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from framefuse.spans import Pair
 from framefuse.verification.alignment import mean_likeness
+from framefuse.verification.changes import lasting_motion
 from framefuse.verification.finding import Finding
 from framefuse.verification.fitting import Fit, fits
 from framefuse.verification.judgement import best_stretch, judge
@@ -41,6 +42,8 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
     if alike and alike[-1].time - alike[0].time < _SHORT:
         alike = agreeing(fill(scope, track, (alike[0].time, alike[-1].time), MOST_FRAMES))
     if not alike or alike[-1].time - alike[0].time < _SHORTEST or mean_likeness(alike) < _WEAKEST:
+        return None
+    if seed.laid.layer.thumbnails.is_partial and lasting_motion(alike) < _WEAKEST:  # Only motion could prove it.
         return None
     # Where another piece already holds, the track may have passed onto that one's line.
     unclaimed = [step for step in alike if not scope.rival(step.time)]

@@ -45,7 +45,8 @@ class Finding:
 
     @property
     def is_certain(self) -> bool:
-        return not self.fit.moves and self.stir >= _STILL and self.closeness > 0.75 and self.motion > 0.8
+        is_close = self.stir >= _STILL and self.closeness > 0.75 and self.motion > 0.8
+        return is_close and not self.fit.moves and not self._is_covered
 
     @property
     def is_timed(self) -> bool:
@@ -62,6 +63,8 @@ class Finding:
         """Each freedom that the fit took, a placement that moves or another speed, asks for more proof."""
         if self.likeness < (0.25 if self.motion > 0.65 else 0.3):
             return False
+        if self._is_covered:
+            return self._holds_though_covered()
         if self.stir >= _STILL and self._is_sparse:
             return self._holds_though_sparse()
         if self.fit.moves:
@@ -76,6 +79,11 @@ class Finding:
         # Scraps of a still picture agree by chance, and would add up to a copy.
         is_lasting = self.steps[-1].time - self.steps[0].time > 0.6
         return is_lasting and self._is_calm and self.closeness > 0.75 and self.middle > 0.2 and self.texture > 0.1
+
+    def _holds_though_covered(self) -> bool:
+        if self.fit.line.speed != 1 or self.fit.moves or not self._is_long or self.stir < 3 * _STILL:
+            return False
+        return self.motion > 0.66 and lasting_motion(self.steps) > 0.5 and self._is_lively(0.25)
 
     def _holds_though_sparse(self) -> bool:
         """Such as a bird in the sky: the empty rest must be seen to agree too, and the little must keep moving."""
@@ -92,6 +100,10 @@ class Finding:
             return False  # With both freedoms, one pan over a horizon fits another.
         is_enough = self.likeness > 0.7 or (self._is_long and self.texture > 0.25)
         return is_enough and self.motion > 0.66 and ((is_plain and self.motion > 0.8) or self._is_lively(0.35))
+
+    @property
+    def _is_covered(self) -> bool:
+        return self.steps[0].laid.layer.thumbnails.is_partial
 
     @property
     def _is_long(self) -> bool:

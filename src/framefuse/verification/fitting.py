@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framefuse import poses
 from framefuse.arrays import Doubles
-from framefuse.verification.alignment import align, align_together, mean_likeness, shift_by
+from framefuse.verification.alignment import align, align_together, mean_likeness
 from framefuse.verification.laying import Step
+from framefuse.verification.placements import IDENTITY, distance, whole_picture
 from framefuse.verification.timing import FASTEST, SLOWEST, Grid, Line
 
 _FEW_ROWS, _MANY_ROWS = 10, 32
@@ -22,11 +22,6 @@ _WEAKEST_MOVING = 0.38  # Below this, a placement that moves has only chased cha
 _WORTH_CHANGING = 0.01  # Likeness that another line must gain over the expected one.
 _SCAN_SECONDS = 2.5
 _LONGEST_SLIDE = 16  # Strides.
-_CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
-_WHOLE_PICTURES = [
-    shift_by(0.5, 0.5) @ np.block([[matrix, np.zeros((2, 1))], [0, 0, 1]]) @ shift_by(-0.5, -0.5)
-    for matrix in poses.MATRICES
-]
 
 
 @dataclass(frozen=True)
@@ -43,12 +38,11 @@ class Fit:
     @property
     def is_unedited(self) -> bool:
         """The whole picture, in its place and at its speed."""
-        return self.line.speed == 1 and not self.moves and _distance(self.rows[0].placement, _WHOLE_PICTURES[0]) < 0.02
+        return self.line.speed == 1 and not self.moves and distance(self.rows[0].placement, IDENTITY) < 0.02
 
     @property
     def fills_the_picture(self) -> bool:
-        placement = self.rows[0].placement
-        return not self.moves and _distance(placement, _WHOLE_PICTURES[poses.nearest(placement[:2, :2])]) < 0.02
+        return not self.moves and whole_picture(self.rows[0].placement, 0.02) is not None
 
     @property
     def has_likely_speed(self) -> bool:
@@ -133,12 +127,11 @@ def _placements(track: Sequence[Step]) -> Iterator[Doubles]:
     third = -(-len(track) // 3)
     bests = [max(track[n : n + third], key=lambda step: step.likeness) for n in range(0, len(track), third)]
     found = [step.placement for step in sorted(bests, key=lambda step: -step.likeness)]
-    whole = _WHOLE_PICTURES[poses.nearest(found[0][:2, :2])]
-    if _distance(whole, found[0]) < 0.35:
+    if (whole := whole_picture(found[0], 0.35)) is not None:
         found.insert(0, whole)
-    found.append(_WHOLE_PICTURES[0])  # A symmetric picture suggests any pose.
+    found.append(IDENTITY)  # A symmetric picture suggests any pose.
     for n, placement in enumerate(found):
-        if all(_distance(placement, earlier) > 0.01 for earlier in found[:n]):
+        if all(distance(placement, earlier) > 0.01 for earlier in found[:n]):
             yield placement
 
 
@@ -165,11 +158,6 @@ def _scanned(rows: Sequence[Step]) -> Doubles:
                     break
                 steps.append(step)
     return max(steps, key=suits).placement
-
-
-def _distance(first: Doubles, second: Doubles) -> float:
-    a, b = first @ _CORNERS, second @ _CORNERS
-    return float(abs(a[:2] / a[2] - b[:2] / b[2]).max())
 
 
 def _timed(rows: Sequence[Step], reach: float, *, moves: bool) -> Fit:

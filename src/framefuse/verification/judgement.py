@@ -49,9 +49,7 @@ def judge(stretch: Sequence[Step], fit: Fit) -> Finding:
     telling = stirs & uncovered if (stirs & uncovered).sum() >= max(_FEWEST_PIXELS, 0.2 * stirs.sum()) else stirs
     together, in_query, in_reference = sums[3:, telling].sum(axis=1).tolist()
     shared = uncovered & (reference_energy > 0.15)
-    middle = np.s_[
-        thumbnails.height // 5 : -thumbnails.height * 3 // 10, thumbnails.width // 7 : -thumbnails.width // 7
-    ]
+    middle = thumbnails.middle
     seen = (masks.max(axis=0).reshape(shared.shape)[middle]).sum()
     if seen > 0.25 * shared[middle].size:
         in_middle = float(shared[middle].sum() / seen)

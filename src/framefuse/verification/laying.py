@@ -1,7 +1,4 @@
-"""Lays a query's picture over a reference's thumbnail.
-
-A *placement* is the 3x3 map from shares of the reference's picture to shares of the query's.
-"""
+"""Lays a query's picture over a reference's thumbnail."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -25,14 +22,13 @@ class Layer:
     """Lays one picture, again and again."""
 
     def __init__(self, picture: Picture, thumbnails: Thumbnails) -> None:
-        self.time, self.thumbnails = picture.time, thumbnails
-        self._pixels = picture.pixels
+        self.picture, self.time, self.thumbnails = picture, picture.time, thumbnails
 
     def lay(self, placement: Doubles) -> "Laid":
         thumbnails = self.thumbnails
         width, height = thumbnails.width, thumbnails.height
         detail, mask, warp = np.empty_like(thumbnails.mask), thumbnails.mask.copy(), np.empty((3, 3))
-        pixels = self._pixels
+        pixels = self.picture.pixels
         while (step := _warp(placement, pixels, 2 * height, 2 * width, warp)) > 2.2 and min(pixels.shape) >= 16:
             pixels = halve(pixels)
         size = (2 * width, 2 * height)
@@ -58,6 +54,12 @@ class Laid:
     def likeness(self, first: int, last: int) -> Floats:
         """To each frame from `first` to `last`, both included."""
         return self.layer.thumbnails.likeness(self.detail, self.mask, first, last)
+
+    def best(self, first: int, last: int, penalties: Doubles | float = 0.0) -> "Step":
+        """Beside the frame from `first` to `last` that is most alike, once each has paid its penalty."""
+        alike = self.likeness(first, last)
+        best = int((alike - penalties).argmax())
+        return Step(self, first + best, float(alike[best]))
 
     def against(self, frame: int) -> "Step":
         return Step(self, frame, float(self.likeness(frame, frame)[0]))

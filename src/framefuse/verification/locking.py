@@ -3,6 +3,10 @@
 from framefuse.arrays import Doubles
 from framefuse.verification.alignment import align
 from framefuse.verification.laying import Layer, Step
+from framefuse.verification.placements import whole_picture
+
+_BEFORE, _AFTER = 1.5, 1.0  # Seconds.
+_PLAINLY_ALIKE = 0.75
 
 
 def lock(layer: Layer, placement: Doubles, time: float, until: float) -> Step | None:
@@ -15,7 +19,13 @@ def lock(layer: Layer, placement: Doubles, time: float, until: float) -> Step | 
     best = first = align(layer.lay(placement).against(thumbnails.frame_at(time)), 3, reach=2)
     if first.likeness < 0.6 * first.chance:
         return None
-    for direction, limit in ((1, max(until, time + 1.0)), (-1, time - 1.5)):
+    start, end = time - _BEFORE, max(until, time + _AFTER)
+    # In fast motion there is no way from frame to frame, but a copy that fills the picture needs none.
+    if (whole := whole_picture(placement, 0.35)) is not None:
+        plain = layer.lay(whole).best(thumbnails.frame_at(start), thumbnails.frame_at(end))
+        if plain.likeness > max(first.likeness, _PLAINLY_ALIKE):
+            return align(plain, 1)
+    for direction, limit in ((1, end), (-1, start)):
         step, at = first, time
         while (limit - at) * direction > 0 and step.likeness > 0.75 * best.likeness - 0.02:
             at += direction * (0.4 if step.likeness > 0.9 * best.likeness > 0.6 else 0.12)

@@ -1,15 +1,16 @@
 """A reference's tiny grey pictures: stored as H.264, and decoded a few seconds at a time."""
 
+import copy
 import zlib
 from array import array
 from collections import OrderedDict
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import av
 import numpy as np
 
-from framefuse.arrays import Arrays, Doubles, Floats, Integers, Pixels
+from framefuse.arrays import Arrays, Doubles, Flags, Floats, Integers, Pixels
 from framefuse.verification.detail import details_of, likeness
 from framefuse.verification.overlay import Overlay
 from framefuse.video.picture import Picture, resize, size_for
@@ -97,6 +98,15 @@ class Thumbnails:
         self._chunks, self._token = chunks, object()
         self._decoder = av.CodecContext.create("h264", "r")
         self._decoder.thread_count = 1
+        self.middle = np.s_[self.height // 5 : -self.height * 3 // 10, self.width // 7 : -self.width // 7]
+        """Where channels put no logo and no banner."""
+        self.is_partial = False
+
+    def within(self, part: Flags) -> Self:
+        """The same, of which only this part is compared."""
+        partial = copy.copy(self)
+        partial.mask, partial.is_partial = self.mask * part.ravel(), True
+        return partial
 
     def frame_at(self, time: float) -> int:
         """The frame that shows at this time, or the first or last."""

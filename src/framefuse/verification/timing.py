@@ -43,10 +43,8 @@ class Line:
         if not _is_within(time, thumbnails.seconds):
             return Step(laid, thumbnails.frame_at(time), 0.0)
         first, last = thumbnails.frame_at(time - _HELD * self.speed), thumbnails.frame_at(time + _EARLY * self.speed)
-        alike = laid.likeness(first, last)
         astray = abs(thumbnails.times[first : last + 1] - thumbnails.times[thumbnails.frame_at(time)])
-        best = int((alike - _STRAYING / self.speed * astray).argmax())
-        return Step(laid, first + best, float(alike[best]))
+        return laid.best(first, last, _STRAYING / self.speed * astray)
 
 
 def _is_within(time: float, seconds: float) -> bool:

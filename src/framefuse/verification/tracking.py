@@ -13,9 +13,10 @@ import numpy as np
 from framefuse.arrays import Doubles
 from framefuse.spans import Pair
 from framefuse.stages import Footage
-from framefuse.verification.alignment import align, shift_by
+from framefuse.verification.alignment import align
 from framefuse.verification.fitting import Fit
 from framefuse.verification.laying import Laid, Layer, Step
+from framefuse.verification.placements import shift_by
 from framefuse.verification.timing import FASTEST, SLOWEST
 from framefuse.video.picture import Picture
 
@@ -142,9 +143,7 @@ class _Tracker:
         thumbnails, time = self._thumbnails, laid.layer.time
         near, far = sorted(self._position + (time - self._time) * speed for speed in (SLOWEST, FASTEST))
         first, last = thumbnails.frame_at(near - _BAND), thumbnails.frame_at(far + _BAND)
-        alike = laid.likeness(first, last)
-        best = int((alike - 0.02 * abs(thumbnails.times[first : last + 1] - self._expected(time))).argmax())
-        return Step(laid, first + best, float(alike[best]))
+        return laid.best(first, last, 0.02 * abs(thumbnails.times[first : last + 1] - self._expected(time)))
 
     def _match(self, picture: Picture) -> Step:
         layer = Layer(picture, self._thumbnails)

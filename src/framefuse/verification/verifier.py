@@ -9,6 +9,7 @@ from framefuse.arrays import Arrays, Doubles
 from framefuse.clues import Candidate, Path
 from framefuse.results import Copy
 from framefuse.stages import Footage, References, Verification
+from framefuse.verification.covers import uncovered
 from framefuse.verification.examination import examine
 from framefuse.verification.laying import Layer, Step
 from framefuse.verification.locking import lock
@@ -25,6 +26,7 @@ _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _FAILURES_A_MOMENT = 2
 _KEPT_REFERENCES = 16
+_LOGO_SCORE = 4.0  # What a logo reaches with the few of its points that the index has kept.
 # Seconds of a live stream. A copy must be announced soon, so little is waited for, and the rest is followed later.
 _LIVE_PROOF, _LIVE_STEP = 1.0, 3.0
 
@@ -171,7 +173,7 @@ class PictureVerification:
 
     def _is_open(self, node: Candidate, until: float) -> bool:
         time, reach = node.query_time, self._settings.reach
-        if self._is_awaited(node.reference, time, node.placement):
+        if self._is_awaited(node.reference, time, node.placement) or self._is_only_logo(node):
             return False
         for piece in self._pieces.open:
             if piece.reference == node.reference and piece.spans(time):
@@ -187,6 +189,12 @@ class PictureVerification:
             for piece in self._refuted
         )
         return refutations < 3
+
+    def _is_only_logo(self, node: Candidate) -> bool:
+        if node.middle or node.score > _LOGO_SCORE or node.query_start < node.query_end:  # A lens tells no middle.
+            return False
+        thumbnails = self._thumbnails(node.reference)
+        return thumbnails is not None and not thumbnails.mask.all()
 
     def _is_awaited(self, reference: int, time: float, placement: Doubles) -> bool:
         """Whether a proved copy in this place will be followed past this time anyway."""
@@ -221,7 +229,11 @@ class PictureVerification:
                 if seed.likeness < other.likeness_at(time) + (0.06 if is_on_line else 0.01):
                     return False
         self._aspect = looks[0].aspect
-        return self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf))
+        if self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf)):
+            return True
+        if self._pieces.at(reference, time, seed.placement) or not (seed := uncovered(seed)):
+            return False
+        return self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf, cuts_left=0))
 
     def _continue(self, time: float) -> None:
         due = [lead for lead in self._unfinished if max(lead.start, lead.due) <= time]

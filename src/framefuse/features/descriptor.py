@@ -4,6 +4,8 @@ Points are described a block at a time, with the point as the innermost index, s
 runs on vector registers.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from framefuse import poses
@@ -13,6 +15,9 @@ SIZE = 128
 _SAMPLES = 12  # Gradients along a side of the patch.
 _SIDE = _SAMPLES + 2
 _BLOCK = 64
+_FRACTIONS = (
+    _SIDE * _SIDE
+)  # In a block, the row after the pixels: it and the next have where in its pixel a point lies.
 
 
 def _pooling() -> Floats:
@@ -36,19 +41,27 @@ PERMUTATIONS = _permutations()
 """`descriptor[PERMUTATIONS[p]]` describes the same point in the picture under pose `p`."""
 
 
+def describe(levels: Iterable[tuple[Floats, Floats]], count: int) -> Floats:
+    """Takes each level with its points, `count` in all. They share blocks, since a coarse level would not fill one."""
+    blocks, taken = np.empty((count // _BLOCK + 1, _FRACTIONS + 2, _BLOCK), np.float32), 0
+    blocks[-1] = 0
+    for level, points in levels:
+        _gather(level, points, blocks, taken)
+        taken += len(points)
+    return _describe(blocks, count)
+
+
 @kernel
-def describe(level: Floats, points: Floats, out: Floats) -> None:
-    patches = np.zeros((_SIDE * _SIDE, _BLOCK), np.float32)
-    fractions = np.zeros((2, _BLOCK), np.float32)
-    columns = np.empty(_SIDE, np.uint32)
+def _describe(blocks: Floats, count: int) -> Floats:
+    out = np.empty((count, SIZE), np.float32)
     directions = np.empty(8 * _BLOCK, np.float32)
     row_cells = np.empty((4, 8 * _BLOCK), np.float32)
     cells = np.empty((4, 4 * 8 * _BLOCK), np.float32)
     totals = np.empty(_BLOCK, np.float32)
     flat_row_cells, bins = row_cells.reshape(-1), cells.reshape(SIZE, _BLOCK)
-    for first in range(0, len(points), _BLOCK):
-        block = points[first : first + _BLOCK]
-        _gather(level, block, patches, fractions, columns)
+    for first in range(0, count, _BLOCK):
+        patches = blocks[first // _BLOCK]
+        _centre(patches)
         cells.fill(0)
         for y in range(_SAMPLES):
             row_cells.fill(0)
@@ -63,26 +76,33 @@ def describe(level: Floats, points: Floats, out: Floats) -> None:
         for b in range(SIZE):
             for n in range(_BLOCK):
                 bins[b, n] = np.sqrt(bins[b, n] / totals[n])
-        for n in range(len(block)):
+        for n in range(min(_BLOCK, count - first)):
             for b in range(SIZE):
                 out[first + n, b] = bins[b, n]
+    return out
 
 
-@subroutine
-def _gather(level: Floats, points: Floats, patches: Floats, fractions: Floats, columns: Integers) -> None:
-    """Fills all but the last row and column of each patch, centred on its point."""
+@kernel
+def _gather(level: Floats, points: Floats, blocks: Floats, first: int) -> None:
     height, width = level.shape
-    for n in range(len(points)):
-        x, y = int(points[n, 0]), int(points[n, 1])
-        fractions[0, n], fractions[1, n] = points[n, 0] - x, points[n, 1] - y
+    columns = np.empty(_SIDE, np.uint32)
+    for number in range(len(points)):
+        patches, n = blocks[(first + number) // _BLOCK], np.uint32((first + number) % _BLOCK)
+        x, y = int(points[number, 0]), int(points[number, 1])
+        patches[_FRACTIONS, n], patches[_FRACTIONS + 1, n] = points[number, 0] - x, points[number, 1] - y
         for i in range(_SIDE):
             columns[i] = min(max(x + i - _SAMPLES // 2, 0), width - 1)
         for j in range(_SIDE):
             row = min(max(y + j - _SAMPLES // 2, 0), height - 1)
             for i in range(_SIDE):
                 patches[j * _SIDE + i, n] = level[row, columns[i]]
+
+
+@subroutine
+def _centre(patches: Floats) -> None:
+    """Moves each patch by the fractions of its point. That spoils its last row and column."""
     for axis, step in enumerate((1, _SIDE)):
-        share = fractions[axis]
+        share = patches[_FRACTIONS + axis]
         for k in range(_SIDE * _SIDE - step):
             here, there = patches[k], patches[k + step]
             for n in range(_BLOCK):

@@ -39,27 +39,21 @@ class HessianFeatures:
         return descriptor.PERMUTATIONS
 
     def extract(self, pixels: Pixels, count: int) -> Features:
-        height, width = pixels.shape
         levels = list(self._levels(pixels))
-        shares = self.falloff ** np.arange(len(levels))
-        points = np.empty((count, 3), np.float32)
-        strengths = np.empty(count, np.float32)
-        descriptors = np.empty((count, descriptor.SIZE), np.float32)
-        taken = 0
+        chosen, left = [], count
         # Coarse levels go first, so that what they cannot use passes to the fine ones.
         for number in reversed(range(len(levels))):
-            level = levels[number]
-            allowed = int((count - taken) * shares[number] / shares[: number + 1].sum())
-            peaks = _peaks(level, self.floor, self.saddles, self.edges, self.evenness)
-            best = peaks if allowed >= len(peaks) else peaks[np.argpartition(-peaks[:, 2], allowed)[:allowed]]
-            part = slice(taken, taken + len(best))
-            descriptor.describe(level, best, descriptors[part])
-            points[part, 0] = (best[:, 0] + 0.5) * (width / level.shape[1])
-            points[part, 1] = (best[:, 1] + 0.5) * (height / level.shape[0])
-            points[part, 2] = _STEP**number
-            strengths[part] = best[:, 2]
-            taken = part.stop
-        return Features(points[:taken], strengths[:taken], descriptors[:taken])
+            allowed = int(left / sum(self.falloff**-finer for finer in range(number + 1)))
+            peaks = _peaks(levels[number], self.floor, self.saddles, self.edges, self.evenness)
+            best = peaks if allowed >= len(peaks) else peaks.take((-peaks[:, 2]).argpartition(allowed)[:allowed], 0)
+            chosen.append((levels[number], best))
+            left -= len(best)
+        peaks = np.concatenate([np.empty((0, 3), np.float32), *(best for _, best in chosen)])
+        height, width = pixels.shape
+        scales = [(width / level.shape[1], height / level.shape[0], _STEP**n) for n, level in enumerate(levels)]
+        points = np.array(scales[::-1], np.float32).reshape(-1, 3).repeat([len(best) for _, best in chosen], axis=0)
+        points[:, :2] *= peaks[:, :2] + 0.5
+        return Features(points, peaks[:, 2].copy(), descriptor.describe(chosen, len(peaks)))
 
     def _levels(self, pixels: Pixels) -> Iterator[Floats]:
         """Every level is resampled to the same blur, so one patch size serves them all."""
@@ -91,11 +85,10 @@ def _peaks(level: Floats, floor: float, saddles: float, edges: float, evenness: 
     """Local maxima of the response: x, y, and strength beside that of their surroundings."""
     height, width = level.shape
     rows = np.zeros((3, width), np.float32)
-    is_peak = np.zeros((width + 7) // 8 * 8, np.uint8)
-    eight_at_once = is_peak.view(np.uint64)
+    is_peak, columns = np.zeros(width, np.uint8), np.empty(width, np.uint32)
     peaks = np.empty((height * width // 4, 3), np.float32)
     crowding = np.zeros((height // _CELL + 2, width // _CELL + 2), np.float32)
-    least, count = np.float32(floor), 0
+    least, half, count = np.float32(floor), np.float32(0.5), 0
     for y in range(_MARGIN - 2, height - _MARGIN):
         _respond(level[y], level[y + 1], level[y + 2], np.float32(saddles), np.float32(edges), rows[(y + 1) % 3])
         if y < _MARGIN:
@@ -106,16 +99,18 @@ def _peaks(level: Floats, floor: float, saddles: float, edges: float, evenness: 
             before = max(above[left], above[middle], above[right], row[left], least)
             after = max(below[left], below[middle], below[right], row[right])
             is_peak[middle] = (row[middle] > before) & (row[middle] >= after)
-        for block in range(len(eight_at_once)):
-            if eight_at_once[block]:
-                for x in range(8 * block, 8 * block + 8):
-                    if is_peak[x]:
-                        value = row[x]
-                        peaks[count, 0] = x + (row[x - 1] - row[x + 1]) / (2 * (row[x - 1] + row[x + 1] - 2 * value))
-                        peaks[count, 1] = y + (above[x] - below[x]) / (2 * (above[x] + below[x] - 2 * value))
-                        peaks[count, 2] = value
-                        crowding[y // _CELL, x // _CELL] += value
-                        count += 1
+        found = 0
+        for x in range(width):  # With no branch, since none could be predicted.
+            columns[np.uint64(found)] = x
+            found += is_peak[x]
+        for n in range(found):
+            at = columns[n]
+            value, west, east = row[at], row[np.uint32(at - 1)], row[np.uint32(at + 1)]
+            peaks[count, 0] = np.float32(at) + half * (west - east) / (west + east - value - value)
+            peaks[count, 1] = np.float32(y) + half * (above[at] - below[at]) / (above[at] + below[at] - value - value)
+            peaks[count, 2] = value
+            crowding[y // _CELL, at // np.uint32(_CELL)] += value
+            count += 1
     for j in range(crowding.shape[0]):
         for i in range(crowding.shape[1]):
             crowding[j, i] = (crowding[j, i] + 100 * least) ** -evenness

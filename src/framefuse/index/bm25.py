@@ -134,8 +134,8 @@ def match(
         if numbers[keyframe["reference"]] < 0:
             continue
         if burst and n >= run_stop:
-            run_stop = _end_of_run(hits, documents, keyframes, n, np.int64(1))
-            damping = (run_stop - _end_of_run(hits, documents, keyframes, n, np.int64(-1)) - 1) ** -burst
+            run_stop = _end_of_run(hits, documents, keyframes, n, 1)
+            damping = (run_stop - _end_of_run(hits, documents, keyframes, n, -1) - 1) ** -burst
         frequency = np.float32(signatures[posting])
         if len(frequencies):
             frequency = frequencies[count_bits(np.uint32(wanted[word] ^ signatures[posting]))]

@@ -81,18 +81,18 @@ def _best_place(rows: Doubles, agrees: Flags, fit: Doubles) -> float:
     if len(rows) < FEWEST_MATCHES:
         return 0.0
     # One match gives a shift and a rough zoom. The best of those anchors the search for a pair.
-    anchor, best = np.int64(0), 0.0  # A literal would have each subroutine compiled once more.
+    anchor, best = len(rows) - 1, 0.0  # For a literal, each subroutine would be compiled once more.
     for i in range(0, len(rows), 1 + len(rows) // 40):
         _similarity(rows, i, rows[i, 5] / rows[i, 2], 0.0, fit)
         support = _support(rows, fit, i, 0.45, agrees)
         if support > best:
             anchor, best = i, support
-    partner, best = np.int64(-1), 0.0
+    partner, best = anchor, 0.0
     for j in range(0, len(rows), 1 + len(rows) // 40):
         support = _support(rows, fit, anchor, 0.15, agrees) if _through_pair(rows, anchor, j, fit) else 0.0
         if support > best:
             partner, best = j, support
-    if partner < 0:
+    if partner == anchor:
         return 0.0
     _through_pair(rows, anchor, partner, fit)
     _support(rows, fit, anchor, 0.15, agrees)

@@ -102,30 +102,28 @@ def nearest_cells(projected: Floats, posed_centres: Floats) -> Integers:
     is a few minima and maxima, and runs on a whole block of points at once.
     """
     nearest = np.empty((len(projected), _BEAM), np.int32)
-    block = np.zeros(COARSE_AXES * _BLOCK, np.float32)
-    lengths, distances = np.zeros(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    bits = distances.view(np.int32)
+    block = np.zeros((COARSE_AXES + 1) * _BLOCK, np.float32)  # The last row has the points' squared lengths.
     best = np.empty(_BEAM * _BLOCK, np.int32)
+    lengths = np.zeros(len(posed_centres), np.float32)
+    for c in range(len(posed_centres)):
+        for axis in range(COARSE_AXES):
+            lengths[c] += posed_centres[c, axis] * posed_centres[c, axis]
     for start in range(0, len(projected), _BLOCK):
         count = min(_BLOCK, len(projected) - start)
         for n in range(count):
-            lengths[n] = 1e-3
+            length = np.float32(1e-3)
             for axis in range(COARSE_AXES):
                 value = projected[start + n, axis]
                 block[axis * _BLOCK + n] = -2 * value
-                lengths[n] += value * value
+                length += value * value
+            block[COARSE_AXES * _BLOCK + n] = length
         best.fill(_FAR)
         for c in range(len(posed_centres)):
-            length = np.float32(0)
-            for axis in range(COARSE_AXES):
-                length += posed_centres[c, axis] * posed_centres[c, axis]
             for n in range(_BLOCK):
-                total = lengths[n] + length
+                total = block[COARSE_AXES * _BLOCK + n] + lengths[c]
                 for axis in range(COARSE_AXES):
                     total += posed_centres[c, axis] * block[axis * _BLOCK + n]
-                distances[n] = total
-            for n in range(_BLOCK):
-                entry = np.int32(bits[n] & ~_INDEX_MASK | c)
+                entry = np.int32(np.float32(total).view(np.int32) & ~_INDEX_MASK | c)
                 for rank in range(_BEAM):
                     held = best[rank * _BLOCK + n]
                     best[rank * _BLOCK + n], entry = min(held, entry), max(held, entry)

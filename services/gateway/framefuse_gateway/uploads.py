@@ -29,17 +29,25 @@ def source_of(request: Any, limits: Limits) -> Source:
 @contextmanager
 def streamed(requests: Iterator[Any], limits: Limits) -> Iterator[tuple[Any, Source]]:
     """The `start` of a stream, and its video."""
-    with closing(_Upload(requests, limits.max_stall, is_series=False)) as upload:
-        if (start := upload.next_start()) is None:
-            raise UsageError("the first request must be a start")
-        yield start, _source(start, upload, limits)
+    with closing(_Inbox(requests, limits.max_stall)) as inbox:
+        start = _start_of(inbox.take())
+        yield start, _source(start, _Upload(start, inbox, is_last=True), limits)
 
 
 def series(requests: Iterator[Any], limits: Limits) -> Generator[tuple[Any, Source]]:
     """As `streamed`, for a stream in which each `start` begins another video."""
-    with closing(_Upload(requests, limits.max_stall, is_series=True)) as upload:
-        while (start := upload.next_start()) is not None:
+    with closing(_Inbox(requests, limits.max_stall)) as inbox:
+        request = inbox.take()
+        while request is not None:
+            upload = _Upload(start := _start_of(request), inbox, is_last=False)
             yield start, _source(start, upload, limits)
+            request = upload.following()
+
+
+def _start_of(request: Any) -> Any:
+    if request is None or not request.HasField("start"):
+        raise UsageError("the first request must be a start")
+    return request.start
 
 
 def _source(start: Any, upload: "_Upload", limits: Limits) -> Source:
@@ -47,41 +55,43 @@ def _source(start: Any, upload: "_Upload", limits: Limits) -> Source:
 
 
 class _Upload:
-    """gRPC has no timeout for one message, so a thread waits for them. Once a few are held, the sender must wait."""
+    """The bytes of one video."""
 
-    def __init__(self, requests: Iterator[Any], patience: float, *, is_series: bool) -> None:
-        self._held: queue.Queue[Any] = queue.Queue(_HELD_CHUNKS)
-        self._patience, self._is_series, self._has_ended = patience, is_series, False
-        self._chunk: io.BytesIO | None = None
-        self._coming: Any = None  # The start of the next video.
-        threading.Thread(target=self._receive, args=(requests,), daemon=True).start()
-
-    def next_start(self) -> Any:
-        """None at the end. What is left of the video before is dropped."""
-        if self._chunk is None:
-            self._coming = self._next_request()
-            if self._coming is not None and not self._coming.HasField("start"):
-                raise UsageError("the first request must be a start")
-        while self.read(CHUNK):
-            pass
-        if (request := self._coming) is None:
-            return None
-        self._coming, self._chunk = None, io.BytesIO(request.start.content)
-        return request.start
+    def __init__(self, start: Any, inbox: "_Inbox", *, is_last: bool) -> None:
+        self._chunk, self._inbox, self._is_last = io.BytesIO(start.content), inbox, is_last
+        self._following: Any = None
 
     def read(self, size: int, /) -> bytes:
-        while self._chunk is not None and self._coming is None:
-            if (data := self._chunk.read(size)) or (request := self._next_request()) is None:
-                return data
-            if request.HasField("start") and not self._is_series:
+        while not (data := self._chunk.read(size)) and self._following is None:
+            if (request := self._inbox.take()) is None:
+                break
+            if not request.HasField("start"):
+                self._chunk = io.BytesIO(request.chunk)
+            elif self._is_last:
                 raise UsageError("only the first request is a start")
-            self._coming, self._chunk = request if request.HasField("start") else None, io.BytesIO(request.chunk)
-        return b""
+            else:
+                self._following = request
+        return data
 
     def seekable(self) -> bool:
         return False
 
-    def _next_request(self) -> Any:
+    def following(self) -> Any:
+        """Drops what is left, and gives the request that starts the next video, if there is one."""
+        while self.read(CHUNK):
+            pass
+        return self._following
+
+
+class _Inbox:
+    """gRPC has no timeout for one message, so a thread waits for them. Once a few are held, the sender must wait."""
+
+    def __init__(self, requests: Iterator[Any], patience: float) -> None:
+        self._held: queue.Queue[Any] = queue.Queue(_HELD_CHUNKS)
+        self._patience, self._has_ended = patience, False
+        threading.Thread(target=self._receive, args=(requests,), daemon=True).start()
+
+    def take(self) -> Any:
         """None at the end."""
         if self._has_ended:
             return None

@@ -44,6 +44,7 @@ ROWS = {
     "large": {"detect": ["clip", "360p-h264", "1080p-h264"], "add": ["360p-h264"], "list": [""], "remove": [""]},
 }
 _ID = "benchmark"
+_ROUNDS = 3  # Of the decode and the library in turns. The one with the middle ratio counts.
 
 
 def call(operation, catalog, paths):
@@ -89,22 +90,25 @@ def program(*arguments, **variables):
 def table(place, rows, make, work):
     """The command line's figure includes its start. The server is running and warm."""
     with servers.Framefuse("--catalog", place) as server, Client(server.address) as client, Catalog(place) as catalog:
+
+        def timed(way, operation, *arguments):
+            if operation == "remove":
+                catalog.add(make("clip"), _ID, check=False)
+            seconds = cpu_of(functools.partial(way, operation, *arguments), server)
+            if operation == "add":
+                catalog.remove(_ID)
+            return seconds
+
         for each in (catalog, client):
             call("report", each, [make("360p-h264-copy")])
         for operation, name in rows:
             paths = [make(each) for each in name.split("+") if each]
-            floor, seconds = sum(map(plain_decode, paths)), []
-            for way in (
-                functools.partial(call, operation, catalog, paths),
-                functools.partial(command, operation, place, paths, work),
-                functools.partial(call, operation, client, paths),
-            ):
-                if operation == "remove":
-                    catalog.add(make("clip"), _ID, check=False)
-                seconds.append(cpu_of(way, server))
-                if operation == "add":
-                    catalog.remove(_ID)
-            library, line, served = seconds
+            pairs = [
+                (sum(map(plain_decode, paths)), timed(call, operation, catalog, paths))
+                for _ in range(1 if name == "film" else _ROUNDS)
+            ]
+            floor, library = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
+            line, served = timed(command, operation, place, paths, work), timed(call, operation, client, paths)
             against = f"{floor:.2f} | {library:.2f} | {library / floor:.2f}" if floor else f" | {library:.3f} | "
             print(f"| {operation} {name} | {against} | {line - library:+.2f} | {served / library:.2f} |", flush=True)
 

@@ -20,6 +20,7 @@ from framefuse.features.hessian_affine import HessianAffineFeatures
 from framefuse.indexes import FRAMES, Indexes
 from framefuse.packing import pack, unpack
 from framefuse.pipeline import LocalJudge
+from framefuse.querying import LocalQuery
 from framefuse.video.reader import open_video
 
 PRESET = presets.FRAME_FUSION
@@ -50,7 +51,8 @@ def study(exam: Path, vocabulary: bytes | None, variants: list[str]) -> None:
             digests.append(extraction.digest(video))
     for query in truth:
         with open_video(exam / "queries" / f"{query.name}.mp4", Limits()) as video:
-            moments[query.name] = list(extraction.moments(video))
+            read = functools.partial(LocalQuery(extraction, video).read, ())
+            moments[query.name] = [moment for stretch in iter(read, []) for moment in stretch]
     segment = Indexes(PRESET).merge([(each.segment, np.zeros(1, int)) for each in digests])
     references = SimpleNamespace(id_of=lambda n: paths[n].stem, record_of=lambda n: digests[n].record)
 

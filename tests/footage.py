@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from framefuse import Region
 from framefuse.catalog import compaction, notes
 from framefuse.demo import editing
 from framefuse.demo.editing import RATE
@@ -56,6 +57,19 @@ def branded(frame):
     cv2.putText(result, "NEWS AT NINE | LIVE | SPORT", (8, 199), cv2.FONT_HERSHEY_DUPLEX, 0.7, (255, 255, 255), 2)
     cv2.putText(result, "(N9)", (300, 34), cv2.FONT_HERSHEY_DUPLEX, 1, (255, 230, 0), 3)
     return result
+
+
+def mostly_covered(clip):
+    """By two insets and a caption, which leave a strip and a corner."""
+    insets = scene(70, len(clip) / RATE)
+    places = (Region(0, 0, 0.55, 1), Region(0.55, 0, 1, 0.36))
+    return [
+        editing.captioned(
+            functools.reduce(lambda under, place: editing.pasted(inset, under, place), places, frame),
+            "SEE MORE OF THIS",
+        )
+        for frame, inset in zip(clip, insets, strict=True)
+    ]
 
 
 def resized(clip, width, height):

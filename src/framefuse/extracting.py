@@ -12,6 +12,7 @@ from framefuse.packing import grouped, part_of
 from framefuse.presets import Preset
 from framefuse.stages import Extractor, FeatureExtractor, Recorder, Tracker, Verifier
 from framefuse.video.picture import Picture, is_blank
+from framefuse.video.piping import piped
 from framefuse.video.reader import Video
 
 _BLANK_STEP, _SHORTEST_BLANK = 0.2, 1.0  # Seconds.
@@ -58,15 +59,18 @@ class Extraction:
     def looker(self, *, sees_every_frame: bool) -> "Looker":
         return Looker(self, sees_every_frame)
 
-    def digest(self, video: Video) -> Digested:
+    def digest(self, video: Video, cores: int = 1) -> Digested:
         recorder = self.recorder()
 
-        def recorded() -> Iterator[Picture]:
-            for picture in video.every_frame():
-                recorder.push(picture)
-                yield picture
+        def recorded(picture: Picture) -> Picture:
+            recorder.push(picture)
+            return picture
 
-        account = self.account(recorded(), lambda: video.seconds)
+        def account_of(pictures: Iterable[Picture]) -> Account:
+            return self.account(map(recorded, pictures), lambda: video.seconds)
+
+        frames = video.every_frame()
+        account = piped(frames, account_of) if cores > 1 and not video.is_large else account_of(frames)
         video.check_whole()
         return self.digested(account, recorder.finish(video.seconds), video.seconds)
 
@@ -99,14 +103,6 @@ class Extraction:
             segment[LENSES] = self._indexes[LENSES].build(account.lenses, self._motion_words)
         can_match = bool(account.description.keyframes or account.lenses) and seconds >= self.shortest_copy
         return Digested(grouped(segment), record, can_match, account.blank)
-
-    def moments(self, video: Video, is_explained: Callable[[float], bool]) -> Iterator[Moment]:
-        looker = self.looker(sees_every_frame=self.tracker is not None)
-        for picture in video.looks(0 if self.tracker else looker.interval):
-            if moment := looker.push(picture, is_explained(picture.time)):
-                yield moment
-        if moment := looker.finish(video.seconds):
-            yield moment
 
     def lens(self, trajectories: Trajectories, poses: int) -> Lens:
         labels, frequencies = self._motion_words.weigh(trajectories.histograms, poses)

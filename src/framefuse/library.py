@@ -81,7 +81,7 @@ class Catalog:
         """Registers a video, by default under its file name. Once this returns, the reference is durable.
 
         With `check`, it then reads the video again, to say where that shows other references: as `detect` would,
-        with `jobs`.
+        with `jobs`. With more than one, the first reading of a small picture takes two threads.
         """
         registration = Registration(
             names.checked("an id", names.default_id(source) if id is None else id),
@@ -98,7 +98,7 @@ class Catalog:
                 raise references.conflict(registration.id)
             return references.add_again(self.store, registration)
         with replayable(source, self._limits) if check else nullcontext((source, None)) as (first, again):
-            contents = self._stages.describe(first, self.store.edition(), progress)
+            contents = self._stages.describe(first, self.store.edition(), progress, jobs)
             added = references.add(self.store, registration, contents)
             self._tidy()
             try:
@@ -297,7 +297,7 @@ class Catalog:
     def _rulings(
         self, source: Source, question: Question, progress: Progress | None = None, jobs: int = 1
     ) -> Generator[Ruling, None, Outcome]:
-        if divided := parts.divide(source, self._place, self._limits, question, jobs):
+        if divided := parts.divide(source, self._place, self._limits, question, jobs if self._is_local else 1):
             return parts.rulings(divided, jobs, progress)
         return rulings(self._stages, source, question, progress)
 

@@ -54,7 +54,7 @@ class Stages(Protocol):
     def digest_of(self, source: Source, progress: Progress | None) -> str:
         """Decodes nothing."""
 
-    def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents: ...
+    def describe(self, source: Source, edition: Edition, progress: Progress | None, cores: int = 1) -> Contents: ...
 
     def fingerprint(self, source: Source, edition: Edition, wanted: Wanted, out: Callable[[bytes], object]) -> None: ...
 
@@ -91,9 +91,12 @@ class LocalStages:
             opened.skim()
         return opened.digest
 
-    def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
+    def describe(self, source: Source, edition: Edition, progress: Progress | None, cores: int = 1) -> Contents:
         with self._opened(source, edition, progress) as opened:
-            made = opened.as_reference() if isinstance(opened, Fingerprint) else self.extraction(edition).digest(opened)
+            if isinstance(opened, Fingerprint):
+                made = opened.as_reference()
+            else:
+                made = self.extraction(edition).digest(opened, cores)
         segment, record = pack(made.segment), pack(made.record)
         return Contents(edition.name, segment, record, opened.seconds, opened.digest, made.can_match, made.blank)
 

@@ -1,6 +1,6 @@
 """A video as a query: its moments, a stretch at a time, and whether it showed enough to be judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from framefuse.clues import Moment
 from framefuse.extracting import Extraction
@@ -15,8 +15,8 @@ _FEWEST_POINTS = 8  # In a picture that shows something.
 class LocalQuery:
     def __init__(self, extraction: Extraction, video: Video) -> None:
         self.footage = video
-        self._explained: set[float] = set()
-        self._moments = extraction.moments(video, self._explained.__contains__)
+        self._explained: frozenset[float] = frozenset()
+        self._moments = self._look(extraction)
         self._shortest: float = extraction.shortest_copy
         self._texture, self._until = Texture(), 0.0
 
@@ -29,9 +29,7 @@ class LocalQuery:
         return self.footage.digest
 
     def read(self, explained: Sequence[float]) -> list[Moment]:
-        self._explained.clear()
-        self._explained.update(explained)
-        moments = []
+        self._explained, moments = frozenset(explained), []
         for moment in self._moments:
             moments.append(moment)
             self._texture.push(moment)
@@ -46,6 +44,14 @@ class LocalQuery:
     def conclude(self) -> bool:
         self.footage.check_whole()
         return self._texture.seconds(self.seconds) >= self._shortest
+
+    def _look(self, extraction: Extraction) -> Iterator[Moment]:
+        looker = extraction.looker(sees_every_frame=extraction.tracker is not None)
+        for picture in self.footage.looks(0 if extraction.tracker else looker.interval):
+            if moment := looker.push(picture, picture.time in self._explained):
+                yield moment
+        if moment := looker.finish(self.seconds):
+            yield moment
 
 
 class Texture:

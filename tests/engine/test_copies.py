@@ -97,6 +97,11 @@ def test_changed_looks(catalog, video, look):
     assert spans(catalog.detect(video(clip))) == [near("bikes", 1, 7, 2, 8, frames=2)]
 
 
+def test_a_copy_that_is_mostly_covered(catalog, video):
+    clip = between_others(footage.mostly_covered(cut(real("bikes"), 0, 5)))
+    assert spans(catalog.detect(video(clip))) == [near("bikes", 1, 6, 0, 5, frames=3)]
+
+
 def test_a_crop_says_which_part_it_shows(catalog, video):
     part = Region(0.3, 0.1, 0.9, 0.7)
     (copy,) = catalog.detect(video([cropped(frame, part) for frame in real("bigbuckbunny")]))

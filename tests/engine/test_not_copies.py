@@ -62,6 +62,11 @@ def test_another_moment_before_a_fixed_camera(compare, seed):
     assert compare(scene(seed, 12), scene(seed, 8, start=20)) == NOTHING
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_another_moment_that_is_mostly_covered(compare, seed):
+    assert compare(scene(seed, 12), footage.mostly_covered(scene(seed, 6, start=20))) == NOTHING
+
+
 def test_another_moment_of_a_real_scene(compare):
     talk = real("carphone_pristine")
     assert compare(talk[:55], talk[65:]) == NOTHING

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from framefuse import Catalog, DamagedError, parts
 from framefuse.demo.editing import cut, write
 from framefuse.video.cutting import OVERLAP, Cut
+from framefuse.video.piping import piped
 
 SIZE = (192, 108)
 BORDER = 122 + OVERLAP / 2
@@ -101,3 +102,26 @@ def test_each_frame_is_owned_by_one_part_which_reads_around_it(keys, cuts):
         assert {min(max(time + side * OVERLAP / 2, 0), 299) for time in own for side in (-1, 1)} <= read
         owned += own
     assert owned == list(range(300))
+
+
+def test_a_reference_is_the_same_on_two_cores(films, film, video):
+    path = video(cut(film, 0, 8))
+    one, two = (films._stages.describe(path, films.store.edition(), None, cores) for cores in (1, 2))
+    assert one == two
+    assert two.can_match
+
+
+@pytest.mark.parametrize("side", ["decoding", "work"])
+def test_a_failure_in_either_thread_is_raised(side):
+    def pictures():
+        yield from range(1000)
+        if side == "decoding":
+            raise KeyError(side)
+
+    def work(taken):
+        next(taken)
+        if side == "work":
+            raise KeyError(side)
+
+    with pytest.raises(KeyError, match=side):
+        piped(pictures(), work)

@@ -12,6 +12,7 @@ from framefuse.extracting import Extraction
 from framefuse.indexes import Indexes, questions
 from framefuse.packing import pack, part_of, unpack
 from framefuse.presets import DEFAULT, GRADE_MATCH, Preset
+from framefuse.querying import LocalQuery
 from framefuse.video.reader import open_video
 
 PRESETS = {name: presets.resolve(name) for name in plugins.entries("preset")}
@@ -105,7 +106,7 @@ def test_an_index_answers_alike_however_it_is_divided(name, scenes):
         with open_video(path, Limits()) as video:
             parts.append((unpack(pack(extraction.digest(video).segment)), np.array([number])))
         with open_video(path, Limits()) as video:
-            moments.append(next(extraction.moments(video, lambda _: False)))
+            moments.append(LocalQuery(extraction, video).read(())[0])
 
     def answers(*shards):
         summaries = [indexes.summarise(segment) for shard in shards for segment, _ in shard]

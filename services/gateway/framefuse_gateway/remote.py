@@ -39,7 +39,7 @@ class RemoteStages:
             extractor.dialogue.end()
         return digest
 
-    def describe(self, source: Source, edition: Edition, progress: Progress | None) -> Contents:
+    def describe(self, source: Source, edition: Edition, progress: Progress | None, cores: int = 1) -> Contents:
         segment, record = bytearray(), bytearray()
         with _extracting(
             self.calls, source, purpose=ExtractRequest.PURPOSE_REFERENCE, edition=edition.name

@@ -55,12 +55,12 @@ class Still:
 
     def __init__(self, take: Callable[[View, Picture], Evidence]) -> None:
         self._take = take
-        self._pixels: Pixels = np.zeros((0, 0), np.uint8)
+        self._shown = Picture(0, np.zeros((0, 0), np.uint8), 1)
         self._taken: dict[View, Evidence] = {}
 
     def evidence(self, picture: Picture, views: Sequence[View]) -> list[Evidence]:
-        pixels = picture.pixels
-        if pixels.shape != self._pixels.shape or cv2.norm(pixels, self._pixels, cv2.NORM_INF) > _UNNOTICED:
-            self._pixels, self._taken = pixels, {}
+        has_same_shape = (picture.pixels.shape, picture.aspect) == (self._shown.pixels.shape, self._shown.aspect)
+        if not has_same_shape or cv2.norm(picture.pixels, self._shown.pixels, cv2.NORM_INF) > _UNNOTICED:
+            self._shown, self._taken = picture, {}
         self._taken |= {view: self._take(view, picture) for view in views if view not in self._taken}
         return [replace(self._taken[view], time=picture.time) for view in views]

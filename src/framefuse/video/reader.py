@@ -27,6 +27,7 @@ LOOK_AREA = 640 * 360
 SMALL_AREA = 320 * 180
 
 _LARGE = 1280 * 800  # Pixels. From here on, decoding costs far more than all that follows.
+_ROUGH = 3.4 * LOOK_AREA  # Pixels. Looks are then halved, which hides the edges of blocks.
 _BLIND_SECONDS = 0.85  # Of a large video, so that a copy of one second meets a look wherever it lies.
 _BLIND_SHARE = 0.6  # Of a group of frames, or its looks would bunch at its start and all show the same.
 _FEWER_LOOKS = 1.4  # In a large video, whose frames are dear to shrink too.
@@ -47,10 +48,10 @@ class Video:
     ) -> None:
         codec = opened.stream.cctx
         self._pixel_aspect = float(opened.stream.sample_aspect_ratio or 1)
-        self._is_large = codec.width * codec.height >= _LARGE
+        self.is_large = codec.width * codec.height >= _LARGE
         self.damage = Damage()
         self._packets = packets = Packets(opened, limits, self.damage)
-        rough = rough and self._is_large
+        rough = rough and codec.width * codec.height >= _ROUGH
         self._decoder = Decoder(codec, packets, limits, self.damage, rough=rough)
         self._history = history.History(
             lambda: Decoder(twin_of(codec), packets, limits, Damage(), rough=rough), self._keep
@@ -79,8 +80,8 @@ class Video:
 
     def looks(self, interval: float) -> Iterator[Picture]:
         """A picture about every `interval` seconds, or fewer where they are dear to decode. With 0, every frame."""
-        self._is_large = self._is_large and interval > 0
-        self._interval = interval * (_FEWER_LOOKS if self._is_large else 1)
+        self.is_large = self.is_large and interval > 0
+        self._interval = interval * (_FEWER_LOOKS if self.is_large else 1)
         more = True
         while more:
             more = self._step()
@@ -174,13 +175,13 @@ class Video:
 
     @property
     def _blind_seconds(self) -> float:
-        return max(self._interval, min(_BLIND_SECONDS, _BLIND_SHARE * self._group_seconds) if self._is_large else 0)
+        return max(self._interval, min(_BLIND_SECONDS, _BLIND_SHARE * self._group_seconds) if self.is_large else 0)
 
     def _is_time_to_look(self, time: float) -> bool:
         """In a large video, also where a look lets the rest of the group go undecoded."""
         if time >= self._last_look + self._interval:
             return True
-        return self._is_large and self._packets.in_display_order and self._key_comes_by(time + self._blind_seconds)
+        return self.is_large and self._packets.in_display_order and self._key_comes_by(time + self._blind_seconds)
 
     def _key_comes_by(self, time: float) -> bool:
         if not self._keys_are_whole or time <= self._newest:

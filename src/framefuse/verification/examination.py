@@ -39,11 +39,13 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
 
     track = follow(scope, seed)
     alike = agreeing(track)
-    if alike and alike[-1].time - alike[0].time < _SHORT:
+    if not alike or (scope.is_faint and alike[-1].time - alike[0].time < _SHORT):
+        return None
+    if seed.laid.layer.thumbnails.is_partial and lasting_motion(alike) < _WEAKEST:
+        return None  # Only motion could prove it.
+    if alike[-1].time - alike[0].time < _SHORT:
         alike = agreeing(fill(scope, track, (alike[0].time, alike[-1].time), MOST_FRAMES))
     if not alike or alike[-1].time - alike[0].time < _SHORTEST or mean_likeness(alike) < _WEAKEST:
-        return None
-    if seed.laid.layer.thumbnails.is_partial and lasting_motion(alike) < _WEAKEST:  # Only motion could prove it.
         return None
     # Where another piece already holds, the track may have passed onto that one's line.
     unclaimed = [step for step in alike if not scope.rival(step.time)]

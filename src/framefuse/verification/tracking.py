@@ -38,6 +38,8 @@ class Scope:
     end: float
     rival: Callable[[float], float]
     """The likeness that another explanation has reached at a time, or 0."""
+    is_faint: bool = False
+    """Its seed is most likely chance. So it must last to count, and is not worth going back for frames."""
 
     def agrees(self, step: Step, level: float) -> bool:
         return step.likeness > max(step.chance, 0.35 * level, self.rival(step.time) - 0.1)
@@ -117,7 +119,7 @@ class _Tracker:
         """Those strictly between two times."""
         if self._is_lost(origin):
             return
-        longest_hole = MOST_FRAMES if may_move else FRAMES_AT_HAND
+        longest_hole = MOST_FRAMES if may_move and not self._scope.is_faint else FRAMES_AT_HAND
         pictures = self._scope.query.pictures(min(origin, goal) + _INSTANT, max(origin, goal), longest_hole)
         for picture in pictures[:: self._direction]:
             yield self.take(picture)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from framefuse.arrays import Arrays, Doubles
@@ -26,6 +26,7 @@ _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _FAILURES_A_MOMENT = 2
 _KEPT_REFERENCES = 16
+_FAINT_SCORE, _FAINT_LIKENESS = 3.0, 0.6  # Of a path, and of its seed.
 _LOGO_SCORE = 4.0  # What a logo reaches with the few of its points that the index has kept.
 # Seconds of a live stream. A copy must be announced soon, so little is waited for, and the rest is followed later.
 _LIVE_PROOF, _LIVE_STEP = 1.0, 3.0
@@ -105,6 +106,7 @@ class _Lead:
     cuts_left: int = 4
     due: float = -math.inf
     """When it is followed. Only a live stream sets this."""
+    is_faint: bool = False
 
 
 def _load(references: References, chunks: Chunks, without_pictures: set[int], reference: int) -> Thumbnails | None:
@@ -163,9 +165,11 @@ class PictureVerification:
                 continue
             attempts.tried.add(node.query_time)
             until = min(node.reference_until, node.reference_time + 3)
-            if self._is_open(node, until) and not self._try(
-                node.reference, node.query_time, node.placement, node.reference_time, until
-            ):
+            if not self._is_open(node, until):
+                continue
+            seed = self._seed(node.reference, node.query_time, node.placement, node.reference_time, until)
+            is_faint = seed is not None and path.score < _FAINT_SCORE and seed.likeness < _FAINT_LIKENESS
+            if not (seed and self._prove(node.reference, seed, is_faint=is_faint)):
                 attempts.failures += 1
                 attempts.next_score = path.score + min(1.5 * 2**attempts.failures, 60)
                 return False
@@ -211,29 +215,32 @@ class PictureVerification:
         place = (piece.reference, time, placement)
         if 0 <= gap < 2 and not self._pieces.at(*place) and not self._is_awaited(*place):
             played_on = piece.reference_end + gap * piece.speed
-            self._try(
-                piece.reference, time, placement, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on
-            )
+            if seed := self._seed(*place, played_on if gap < 0.5 else piece.reference_end + 0.15, played_on):
+                self._prove(piece.reference, seed)
 
-    def _try(self, reference: int, time: float, placement: Doubles, start: float, until: float) -> bool:
-        """Verifies the stretch around a look that may show the reference between `start` and `until`."""
+    def _seed(self, reference: int, time: float, placement: Doubles, start: float, until: float) -> Step | None:
+        """The look at `time` beside the frame between `start` and `until` that it shows, unless that is no news."""
         thumbnails, looks = self._thumbnails(reference), self._query.glances(time, time + 1e-6)
         if thumbnails is None or not looks:
-            return False
+            return None
         seed = lock(Layer(looks[0], thumbnails), placement, start, until)
         if seed is None:
-            return False
+            return None
         for other in (*self._pieces.at(reference, time, seed.placement), *self._refuted):
             if other.covers(reference, time, seed.placement):
                 is_on_line = abs(other.reference_at(time) - thumbnails.times[seed.frame]) < 0.3
                 if seed.likeness < other.likeness_at(time) + (0.06 if is_on_line else 0.01):
-                    return False
+                    return None
         self._aspect = looks[0].aspect
-        if self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf)):
+        return seed
+
+    def _prove(self, reference: int, seed: Step, *, is_faint: bool = False) -> bool:
+        """Verifies the stretch around a seed: in the whole picture, or else in what nothing covers."""
+        lead = _Lead(reference, seed, seed.time - _LOOK_BACK, math.inf, is_faint=is_faint)
+        if self._follow(lead):
             return True
-        if self._pieces.at(reference, time, seed.placement) or not (seed := uncovered(seed)):
-            return False
-        return self._follow(_Lead(reference, seed, time - _LOOK_BACK, math.inf, cuts_left=0))
+        rest = None if self._pieces.at(reference, seed.time, seed.placement) else uncovered(seed)
+        return rest is not None and self._follow(replace(lead, seed=rest, cuts_left=0, is_faint=True))
 
     def _continue(self, time: float) -> None:
         due = [lead for lead in self._unfinished if max(lead.start, lead.due) <= time]
@@ -247,7 +254,7 @@ class PictureVerification:
         if self._query.is_live:
             end = min(end, max(lead.seed.time + _LIVE_PROOF, lead.due, self._query.seconds - _DISPUTED))
         rival = self._pieces.rival(lead.reference, lead.seed.placement, lead.seed.time, lead.expected)
-        scope = Scope(self._query, lead.start, end, rival)
+        scope = Scope(self._query, lead.start, end, rival, lead.is_faint)
         examined = examine(scope, lead.seed, 0 if lead.expected else self._settings.reach, lead.expected)
         if examined is None:
             return False

@@ -102,6 +102,12 @@ def test_a_copy_that_is_mostly_covered(catalog, video):
     assert spans(catalog.detect(video(clip))) == [near("bikes", 1, 6, 0, 5, frames=3)]
 
 
+def test_a_long_copy_that_is_mostly_covered_is_one(catalog, video):
+    assert spans(catalog.detect(video(footage.mostly_covered(scene(1, 20))))) == [
+        near("lecture", 0, 20, 0, 20, frames=2)
+    ]
+
+
 def test_a_crop_says_which_part_it_shows(catalog, video):
     part = Region(0.3, 0.1, 0.9, 0.7)
     (copy,) = catalog.detect(video([cropped(frame, part) for frame in real("bigbuckbunny")]))

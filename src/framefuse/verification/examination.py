@@ -39,10 +39,8 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
 
     track = follow(scope, seed)
     alike = agreeing(track)
-    if not alike or (scope.is_faint and alike[-1].time - alike[0].time < _SHORT):
+    if not alike or (scope.is_faint and not _is_promising(alike)):
         return None
-    if seed.laid.layer.thumbnails.is_partial and lasting_motion(alike) < _WEAKEST:
-        return None  # Only motion could prove it.
     if alike[-1].time - alike[0].time < _SHORT:
         alike = agreeing(fill(scope, track, (alike[0].time, alike[-1].time), MOST_FRAMES))
     if not alike or alike[-1].time - alike[0].time < _SHORTEST or mean_likeness(alike) < _WEAKEST:
@@ -56,6 +54,13 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
         if examined and examined.holds:
             break
     return examined
+
+
+def _is_promising(alike: Sequence[Step]) -> bool:
+    """A faint track must last. Where a cover is left out, only motion could prove it."""
+    if alike[-1].time - alike[0].time < _SHORT:
+        return False
+    return not alike[0].laid.layer.thumbnails.is_partial or lasting_motion(alike) >= _WEAKEST
 
 
 def _along(scope: Scope, fit: Fit, alike: Sequence[Step], expected: Line | None) -> Examined | None:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 from framefuse.arrays import Arrays, Doubles
 from framefuse.clues import Candidate, Path
 from framefuse.results import Copy
 from framefuse.stages import Footage, References, Verification
+from framefuse.verification.attempts import Attempts
 from framefuse.verification.covers import uncovered
 from framefuse.verification.examination import examine
 from framefuse.verification.laying import Layer, Step
@@ -24,7 +25,6 @@ from framefuse.video.picture import Picture
 _LOOK_BACK = 20.0  # Seconds.
 _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
-_FAILURES_A_MOMENT = 2
 _KEPT_REFERENCES = 16
 _FAINT_SCORE, _FAINT_LIKENESS = 3.0, 0.6  # Of a path, and of its seed.
 _LOGO_SCORE = 4.0  # What a logo reaches with the few of its points that the index has kept.
@@ -84,15 +84,6 @@ class _Either:
         return [path for path in paths if path.nodes[-1].reference in self.seeing.without_pictures]
 
 
-@dataclass
-class _Attempts:
-    """What has been tried of one path. Each failure makes it earn more before the next try."""
-
-    tried: set[float] = field(default_factory=set)
-    failures: int = 0
-    next_score: float = 0.0
-
-
 @dataclass(frozen=True)
 class _Lead:
     """A step to follow."""
@@ -123,7 +114,7 @@ class PictureVerification:
         """The references that have turned out to have none."""
         self._thumbnails = lru_cache(_KEPT_REFERENCES)(partial(_load, references, Chunks(), self.without_pictures))
         self._pieces = Pieces(settings.shortest_copy, settings.longest_insertion, _LOOK_BACK)
-        self._attempts: dict[int, _Attempts] = {}
+        self._attempts = Attempts()
         self._unfinished: list[_Lead] = []
         self._refuted: list[Piece] = []
         self._aspect = 1.0
@@ -134,7 +125,7 @@ class PictureVerification:
         self._continue(time)
         for piece in list(self._pieces.open):
             self._resume(piece, time)
-        self._verify(paths)
+        self._attempts.make(paths, self._fails)
         self.explained = [each for each in self.explained if each > time]
         return self._as_copies(self._pieces.complete(time))
 
@@ -142,38 +133,19 @@ class PictureVerification:
         return self._as_copies(self._pieces.standing(self._pieces.open))
 
     def finish(self, paths: Sequence[Path]) -> list[Copy]:
-        self._verify(paths)
+        self._attempts.make(paths, self._fails)
         while self._unfinished:
             self._continue(math.inf)
         return self._as_copies(self._pieces.complete(math.inf))
 
-    def _verify(self, paths: Sequence[Path]) -> None:
-        failures = 0
-        for path in sorted(paths, key=lambda path: -path.nodes[-1].score):
-            attempts = self._attempts.setdefault(path.number, _Attempts())
-            has_turn = failures < _FAILURES_A_MOMENT or (path.has_ended and not attempts.failures)
-            if has_turn and path.score >= attempts.next_score:
-                failures += not self._try_path(path, attempts)
-            if path.has_ended:
-                del self._attempts[path.number]
-
-    def _try_path(self, path: Path, attempts: _Attempts) -> bool:
-        """Tries the nodes that no piece explains yet, best first, until one fails."""
-        attempts.tried &= {node.query_time for node in path.nodes}
-        for node in sorted(path.nodes, key=lambda node: -node.score):
-            if node.query_time in attempts.tried:
-                continue
-            attempts.tried.add(node.query_time)
-            until = min(node.reference_until, node.reference_time + 3)
-            if not self._is_open(node, until):
-                continue
-            seed = self._seed(node.reference, node.query_time, node.placement, node.reference_time, until)
-            is_faint = seed is not None and path.score < _FAINT_SCORE and seed.likeness < _FAINT_LIKENESS
-            if not (seed and self._prove(node.reference, seed, is_faint=is_faint)):
-                attempts.failures += 1
-                attempts.next_score = path.score + min(1.5 * 2**attempts.failures, 60)
-                return False
-        return True
+    def _fails(self, path: Path, node: Candidate) -> bool:
+        until = min(node.reference_until, node.reference_time + 3)
+        if not self._is_open(node, until):
+            return False
+        if (seed := self._seed(node.reference, node.query_time, node.placement, node.reference_time, until)) is None:
+            return True
+        is_faint = path.score < _FAINT_SCORE and seed.likeness < _FAINT_LIKENESS
+        return not self._prove(node.reference, seed, is_faint=is_faint)
 
     def _is_open(self, node: Candidate, until: float) -> bool:
         time, reach = node.query_time, self._settings.reach

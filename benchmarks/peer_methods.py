@@ -6,6 +6,7 @@ They need: pip install vpdq pdqhash torch transformers. To build, vpdq needs cma
 
 import re
 import subprocess
+from pathlib import Path
 
 import av
 import numpy as np
@@ -65,13 +66,15 @@ def _dinov2():
     from transformers import AutoModel
 
     torch.set_num_threads(1)
-    model = AutoModel.from_pretrained("facebook/dinov2-small", dtype=torch.bfloat16).eval()
+    # Half precision is faster only where the processor has it.
+    precision = torch.bfloat16 if "bf16" in Path("/proc/cpuinfo").read_text() else torch.float32
+    model = AutoModel.from_pretrained("facebook/dinov2-small", dtype=precision).eval()
     mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
     @torch.inference_mode()
     def embed(path, is_query):
         pixels = torch.from_numpy(np.array(list(_sample(path, FPS, 224, 224))))
-        batches = ((pixels / 255 - mean) / deviation).permute(0, 3, 1, 2).bfloat16().split(8)
+        batches = ((pixels / 255 - mean) / deviation).permute(0, 3, 1, 2).to(precision).split(8)
         vectors = torch.cat([model(batch).pooler_output for batch in batches]).float()
         is_textured = pixels.float().std(dim=(1, 2)).mean(dim=1, keepdim=True) > 4
         return (torch.nn.functional.normalize(vectors) * is_textured).numpy()[:, None]

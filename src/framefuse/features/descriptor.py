@@ -15,9 +15,8 @@ SIZE = 128
 _SAMPLES = 12  # Gradients along a side of the patch.
 _SIDE = _SAMPLES + 2
 _BLOCK = 64
-_FRACTIONS = (
-    _SIDE * _SIDE
-)  # In a block, the row after the pixels: it and the next have where in its pixel a point lies.
+# In a block, the row after the pixels. It and the next say where in its pixel a point lies.
+_FRACTIONS = _SIDE * _SIDE
 
 
 def _pooling() -> Floats:

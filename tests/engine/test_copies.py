@@ -198,3 +198,14 @@ def test_a_copy_comes_while_the_video_is_being_read(catalog, video):
     with pytest.raises(UsageError, match="no verdict"):
         _ = detection.verdict
     assert (list(detection), detection.verdict) == ([], Verdict.MATCH)
+
+
+def test_a_dialogue_that_keeps_returning_to_two_shots(video, tmp_path):
+    """Its cuts come evenly, so that they fit at many moments, and only a small part of each shot moves."""
+    stills = [scene(seed, 0.04)[0] for seed in (31, 32)]
+    mouth = Region(0.4, 0.4, 0.6, 0.6)
+    dialogue = [pasted(frame, stills[int(n / RATE / 1.5) % 2], mouth) for n, frame in enumerate(scene(33, 60))]
+    with Catalog(tmp_path) as catalog:
+        catalog.add(video(dialogue), "dialogue", check=False)
+        found = {start: spans(catalog.detect(video(cut(dialogue, start, start + 6)))) for start in (0, 12, 25, 53)}
+    assert found == {start: [near("dialogue", 0, 6, start, start + 6, frames=2)] for start in found}

@@ -49,7 +49,7 @@ def examine(scope: Scope, seed: Step, reach: float, expected: Line | None) -> Ex
     unclaimed = [step for step in alike if not scope.rival(step.time)]
     is_apart = not scope.rival(seed.time) and len(unclaimed) > 2 and unclaimed[-1].time - unclaimed[0].time > 0.7
     examined = None
-    for fit in fits(unclaimed if is_apart else alike, reach, expected):
+    for fit in fits(unclaimed if is_apart else alike, reach, scope.alternatives, expected):
         examined = _along(scope, fit, alike, expected) or examined
         if examined and examined.holds:
             break

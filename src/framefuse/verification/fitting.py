@@ -20,6 +20,7 @@ _WORTH_MOVING = 0.04  # Likeness that a placement for each frame must gain over 
 _HOPELESS = 0.24
 _WEAKEST_MOVING = 0.38  # Below this, a placement that moves has only chased chance.
 _WORTH_CHANGING = 0.01  # Likeness that another line must gain over the expected one.
+_ROUGHNESS = 3.0  # Seconds by which an alternative may be out.
 _SCAN_SECONDS = 2.5
 _LONGEST_SLIDE = 16  # Strides.
 
@@ -50,10 +51,11 @@ class Fit:
         return 1.1 * SLOWEST < self.line.speed < FASTEST / 1.05
 
 
-def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit]:
+def fits(track: Sequence[Step], reach: float, alternatives: Sequence[Line], expected: Line | None) -> list[Fit]:
     """The best first: one that moves, if that is much better, then those with a single placement.
 
-    `reach` is as for a `Grid`. `expected` is the line of a copy that this track may continue.
+    `reach` is as for a `Grid`. `alternatives` are other moments that the track may show, and `expected` is the line of
+    a copy that it may continue.
     """
     rows, many = _spread(track, _FEW_ROWS), _spread(track, _MANY_ROWS)
     guesses = (_timed([row.placed(each) for row in rows], reach, moves=False) for each in _placements(track))
@@ -76,11 +78,20 @@ def fits(track: Sequence[Step], reach: float, expected: Line | None) -> list[Fit
         if moving.likeness > steady.likeness + _WORTH_MOVING:
             found.append(moving)
     laid = [steady.line.due(row.laid.layer.lay(steady.rows[0].placement)) for row in many]
-    lines = _best_first([_on(line, laid, moves=False) for line in Grid(laid, reach).best_lines()])
+    lines = _at_best_moment(laid, reach, alternatives)
     if steady.is_unedited and steady.likeness < 0.7:
         lines.sort(key=lambda each: each.line.speed != 1)
     found += [each for each in lines if each is lines[0] or each.likeness > 0.9 * lines[0].likeness]
     return [_continuing(each, expected) for each in found] if expected else found
+
+
+def _at_best_moment(rows: Sequence[Step], reach: float, alternatives: Sequence[Line]) -> list[Fit]:
+    grids = [Grid(rows, reach)]
+    for line in alternatives:
+        if not any(grid.takes_in(line) for grid in grids):
+            grids.append(Grid([line.due(row.laid) for row in rows], 0, _ROUGHNESS))
+    moments = (_best_first([_on(line, rows, moves=False) for line in grid.best_lines()]) for grid in grids)
+    return max(moments, key=lambda lines: _merit(lines[0]))
 
 
 def _best_first(lines: Sequence[Fit]) -> list[Fit]:

@@ -58,14 +58,14 @@ class Grid:
     In a scene that hardly changes, it takes in up to `reach` seconds to either side.
     """
 
-    def __init__(self, rows: Sequence[Step], reach: float) -> None:
+    def __init__(self, rows: Sequence[Step], reach: float, margin: float = _MARGIN) -> None:
         thumbnails = rows[0].laid.layer.thumbnails
         middle = rows[len(rows) // 2]
         self._time, self._anchor = middle.time, float(thumbnails.times[middle.frame])
         self._offsets = np.array([row.time - middle.time for row in rows])
         self._tracked = thumbnails.times[[row.frame for row in rows]]
-        start = _widened(rows[0], self._tracked.min() - _MARGIN, -reach)
-        end = _widened(rows[-1], self._tracked.max() + _MARGIN, reach)
+        start = _widened(rows[0], self._tracked.min() - margin, -reach)
+        end = _widened(rows[-1], self._tracked.max() + margin, reach)
         first, last = thumbnails.frame_at(start), thumbnails.frame_at(end)
         alike = np.array([row.laid.likeness(first, last) for row in rows])
         self.ceiling = float(alike.max(axis=1).mean())
@@ -76,6 +76,10 @@ class Grid:
         end = max(min(end, thumbnails.seconds), start + _GRAIN)
         self._columns = thumbnails.frames_at(np.arange(start, end, _GRAIN)).clip(first, last) - first
         self._times = np.union1d(thumbnails.times[first : last + 1], np.arange(start, end, 0.04).round(3))
+
+    def takes_in(self, line: Line) -> bool:
+        first, last = (line.at(self._time + offset) for offset in self._offsets[[0, -1]])
+        return bool(self._times[0] <= first and last <= self._times[-1])
 
     def best_lines(self) -> list[Line]:
         """The best at the plain speed and, if there is a better at another, that one."""

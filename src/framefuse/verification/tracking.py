@@ -5,7 +5,7 @@ disagrees: there the copy ends, or has moved.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,7 @@ from framefuse.verification.alignment import align
 from framefuse.verification.fitting import Fit
 from framefuse.verification.laying import Laid, Layer, Step
 from framefuse.verification.placements import shift_by
-from framefuse.verification.timing import FASTEST, SLOWEST
+from framefuse.verification.timing import FASTEST, SLOWEST, Line
 from framefuse.video.picture import Picture
 
 _BAND = 0.25  # Seconds of the reference, on each side of where a frame should be.
@@ -40,6 +40,8 @@ class Scope:
     """The likeness that another explanation has reached at a time, or 0."""
     is_faint: bool = False
     """Its seed is most likely chance. So it must last to count, and is not worth going back for frames."""
+    alternatives: Sequence[Line] = ()
+    """Other moments of the reference that its seed may show."""
 
     def agrees(self, step: Step, level: float) -> bool:
         return step.likeness > max(step.chance, 0.35 * level, self.rival(step.time) - 0.1)

@@ -27,6 +27,7 @@ _OVERLAP = 2.0
 _DISPUTED = 0.6  # Seconds at the edge of a piece that its neighbour may claim.
 _KEPT_REFERENCES = 16
 _FAINT_SCORE, _FAINT_LIKENESS = 3.0, 0.6  # Of a path, and of its seed.
+_NEARLY_AS_GOOD = 0.5  # Share of a node's score.
 _LOGO_SCORE = 4.0  # What a logo reaches with the few of its points that the index has kept.
 # Seconds of a live stream. A copy must be announced soon, so little is waited for, and the rest is followed later.
 _LIVE_PROOF, _LIVE_STEP = 1.0, 3.0
@@ -98,6 +99,19 @@ class _Lead:
     due: float = -math.inf
     """When it is followed. Only a live stream sets this."""
     is_faint: bool = False
+    alternatives: Sequence[Line] = ()
+
+
+def _alternatives(node: Candidate, paths: Sequence[Path]) -> list[Line]:
+    """Where else in the reference the index saw this look, as when a dialogue keeps returning to one shot."""
+    return [
+        Line(each.query_time, each.reference_time, 1.0)
+        for path in paths
+        for each in path.nodes
+        if (each.reference, each.query_time) == (node.reference, node.query_time)
+        and each.score > _NEARLY_AS_GOOD * node.score
+        and each.reference_time != node.reference_time
+    ]
 
 
 def _load(references: References, chunks: Chunks, without_pictures: set[int], reference: int) -> Thumbnails | None:
@@ -125,7 +139,7 @@ class PictureVerification:
         self._continue(time)
         for piece in list(self._pieces.open):
             self._resume(piece, time)
-        self._attempts.make(paths, self._fails)
+        self._attempts.make(paths, partial(self._fails, paths))
         self.explained = [each for each in self.explained if each > time]
         return self._as_copies(self._pieces.complete(time))
 
@@ -133,19 +147,20 @@ class PictureVerification:
         return self._as_copies(self._pieces.standing(self._pieces.open))
 
     def finish(self, paths: Sequence[Path]) -> list[Copy]:
-        self._attempts.make(paths, self._fails)
+        self._attempts.make(paths, partial(self._fails, paths))
         while self._unfinished:
             self._continue(math.inf)
         return self._as_copies(self._pieces.complete(math.inf))
 
-    def _fails(self, path: Path, node: Candidate) -> bool:
+    def _fails(self, paths: Sequence[Path], path: Path, node: Candidate) -> bool:
         until = min(node.reference_until, node.reference_time + 3)
         if not self._is_open(node, until):
             return False
         if (seed := self._seed(node.reference, node.query_time, node.placement, node.reference_time, until)) is None:
             return True
         is_faint = path.score < _FAINT_SCORE and seed.likeness < _FAINT_LIKENESS
-        return not self._prove(node.reference, seed, is_faint=is_faint)
+        alternatives = () if is_faint else _alternatives(node, paths)
+        return not self._prove(node.reference, seed, alternatives, is_faint=is_faint)
 
     def _is_open(self, node: Candidate, until: float) -> bool:
         time, reach = node.query_time, self._settings.reach
@@ -206,9 +221,9 @@ class PictureVerification:
         self._aspect = looks[0].aspect
         return seed
 
-    def _prove(self, reference: int, seed: Step, *, is_faint: bool = False) -> bool:
+    def _prove(self, reference: int, seed: Step, alternatives: Sequence[Line] = (), *, is_faint: bool = False) -> bool:
         """Verifies the stretch around a seed: in the whole picture, or else in what nothing covers."""
-        lead = _Lead(reference, seed, seed.time - _LOOK_BACK, math.inf, is_faint=is_faint)
+        lead = _Lead(reference, seed, seed.time - _LOOK_BACK, math.inf, is_faint=is_faint, alternatives=alternatives)
         if self._follow(lead):
             return True
         rest = None if self._pieces.at(reference, seed.time, seed.placement) else uncovered(seed)
@@ -226,7 +241,7 @@ class PictureVerification:
         if self._query.is_live:
             end = min(end, max(lead.seed.time + _LIVE_PROOF, lead.due, self._query.seconds - _DISPUTED))
         rival = self._pieces.rival(lead.reference, lead.seed.placement, lead.seed.time, lead.expected)
-        scope = Scope(self._query, lead.start, end, rival, lead.is_faint)
+        scope = Scope(self._query, lead.start, end, rival, lead.is_faint, lead.alternatives)
         examined = examine(scope, lead.seed, 0 if lead.expected else self._settings.reach, lead.expected)
         if examined is None:
             return False

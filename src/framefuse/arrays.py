@@ -53,7 +53,7 @@ def _attend_compiling() -> None:
             if not self.has_spoken:
                 self.has_spoken = True
                 logging.getLogger("framefuse").warning(
-                    "compiling for this machine, which is done once and can take 20 s"
+                    "compiling for this machine, which is done once and can take 30 s"
                 )
             if gc.isenabled():
                 self.paused_for = dispatcher

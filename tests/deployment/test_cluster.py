@@ -196,7 +196,7 @@ def test_discovery_survives_an_expired_watch(release, api, monkeypatch):
     token = release.namespace.kubectl("create", "token", f"{NAME}-gateway").strip()
     monkeypatch.setenv("KUBECONFIG", api.kubeconfig(token, release.namespace.name))
     discovery = KubernetesDiscovery(Settings("", "", selector="app.kubernetes.io/component=fuser"))
-    wait_for(lambda: len(lists) == 2 and discovery.shards("fuser") != [[]], 20)
+    wait_for(lambda: len(lists) == 2 and discovery.shards("fuser") != [[]])
     discovery.close()
 
 
@@ -240,4 +240,4 @@ def test_every_query_of_the_dashboard_and_the_alerts_has_series_in_a_real_promet
     list(release.client().detect(shorts[0]))
     with Prometheus((unit, pod) for unit, pod in release.pods.items() if pod.process.poll() is None) as prometheus:
         for expression in panels + without_thresholds:
-            wait_for(lambda expression=expression: prometheus.query(expression), 20)
+            wait_for(lambda expression=expression: prometheus.query(expression))

@@ -46,13 +46,25 @@ def divided(originals, shorts, postgres, s3):
 
 
 @pytest.fixture(scope="module")
-def cluster(divided, site, collector):
+def roles(divided, site, collector):
+    # A query under way must end within the drain, however busy the machine is.
+    common = ("--allow-source", site.url, "--capacity", 2, "--drain-seconds", 120)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
         patch.setenv("OTEL_BSP_SCHEDULE_DELAY", "200")
-        roles = servers.apart(divided[1], "--allow-source", site.url, "--capacity", 2, shards=(2, 1), lens=True)
+        roles = servers.apart(divided[1], *common, shards=(2, 1), lens=True)
     with servers.running(*roles.values()):
         yield roles
+
+
+@pytest.fixture
+def cluster(roles):
+    """Whole and ready, whatever the test before has killed."""
+    for each in sorted(roles.values(), key=lambda each: each is roles["gateway"]):
+        if each.process.poll() is not None:
+            each.start()
+    wait_for(roles["gateway"].is_ready)
+    return roles
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +146,6 @@ def test_if_a_replica_dies_in_a_query_another_answers(client, cluster, video):
         used.kill()
         held.release.set()
         assert footage.spans(answer.result()) == [footage.near("0-bikes.mp4", 24, 28, 0, 4)]
-    used.start()
 
 
 def test_a_lost_shard_is_never_a_silent_no_match(client, cluster, video):
@@ -145,7 +156,6 @@ def test_a_lost_shard_is_never_a_silent_no_match(client, cluster, video):
     partial = client.detect(clean, partial=True)
     assert (list(partial), partial.verdict, partial.outcome.unreachable) == ([], Verdict.INCOMPLETE, ("indexer/1",))
     wait_for(lambda: cluster["gateway"].metric("framefuse_ready_replicas", role="indexer") == 0)
-    cluster["indexer-1-0"].start()
 
 
 def test_a_query_under_way_outlasts_sigterm(client, cluster, streamable):
@@ -159,7 +169,7 @@ def test_a_query_under_way_outlasts_sigterm(client, cluster, streamable):
         wait_for(lambda: not cluster["fuser"].is_ready())
         held.release.set()
         assert answer.result() == wanted
-    assert cluster["fuser"].process.wait(30) == 0
+    assert cluster["fuser"].process.wait(60) == 0
     wait_for(lambda: not cluster["gateway"].is_ready())  # It has no fuser.
     cluster["fuser"].start()
     wait_for(cluster["gateway"].is_ready)

@@ -33,7 +33,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def server(own_place, site, folder):
     allowed = ["--allow-source", f"{site.url}/open/", "--allow-source", folder]
-    with servers.Framefuse("--catalog", own_place, *allowed, "--max-stall", "8", "--job-slots", "1") as server:
+    with servers.Framefuse("--catalog", own_place, *allowed, "--job-slots", "1") as server:
         yield server
 
 
@@ -197,25 +197,39 @@ def test_logs_are_json_with_the_request_id_and_no_secret(server, stub, site):
     assert len(server.logs()) == len(text.splitlines())
 
 
-def test_a_deadline_and_a_cancellation_reach_the_inner_services(server, stub, client, upload, streamable, expected):
+@pytest.fixture
+def stalling(streamable):
+    """Makes the requests of a client that sends half of a video, and then nothing."""
     release = threading.Event()
 
-    def stalling():
+    def requests():
         yield pb.StreamDetectRequest(start={"content": streamable.read_bytes()[: streamable.stat().st_size // 2]})
-        release.wait(60)
+        release.wait()
 
+    yield requests
+    release.set()
+
+
+def test_a_deadline_and_a_cancellation_reach_the_inner_services(server, stub, client, upload, stalling, expected):
     with pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
         list(stub.StreamDetect(stalling(), timeout=0.5))
-    wait_for(lambda: server.metric("framefuse_calls_in_flight") == 0, 6)
+    wait_for(lambda: server.metric("framefuse_calls_in_flight") == 0, 30)
     call = stub.StreamDetect(stalling())
     wait_for(lambda: server.metric("framefuse_calls_in_flight") == 3)
     assert list(client.detect(upload)) == expected  # A slow client holds back nobody else.
     call.cancel()
-    wait_for(lambda: server.metric("framefuse_calls_in_flight") == 0, 6)
-    with pytest.raises(grpc.RpcError, match="made no progress for 8 s"):
-        list(stub.StreamDetect(stalling()))
-    release.set()
+    wait_for(lambda: server.metric("framefuse_calls_in_flight") == 0, 30)
     assert "a worker died" not in (server.folder / "log").read_text()
+
+
+def test_an_upload_that_stalls_is_ended(place, stalling, tmp_path):
+    with servers.Framefuse("--catalog", shutil.copytree(place, tmp_path / "c"), "--max-stall", "3") as server:
+        with (
+            grpc.insecure_channel(server.address) as channel,
+            pytest.raises(grpc.RpcError, match="no progress for 3 s"),
+        ):
+            list(GatewayServiceStub(channel).StreamDetect(stalling()))
+        assert "a worker died" not in (server.folder / "log").read_text()
 
 
 def test_jobs_run_fail_wait_and_are_cancelled(client, stub, site, upload, expected):

@@ -1,8 +1,8 @@
-FROM python:3.11-bookworm AS build
+FROM python:3.14-bookworm AS build
 COPY . /source
 RUN /source/docker/install /opt/framefuse
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 COPY --from=build /opt/framefuse /opt/framefuse
 RUN install -d -o 10001 -g 10001 /var/lib/framefuse
 # Only /tmp and the catalog need be writable.

@@ -180,7 +180,7 @@ def kills(place, query, other, count):
             try:
                 with Client(address) as client:
                     ends[call(client)] += 1
-            except (UnavailableError, CatalogError):
+            except UnavailableError, CatalogError:
                 ends["retryable"] += 1
                 time.sleep(0.3)
             except Exception as error:

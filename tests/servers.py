@@ -24,7 +24,7 @@ IS_ROOT = os.geteuid() == 0
 # PostgreSQL refuses to run as root, and another user may not reach into root's checkout.
 TOOLS = Path("/opt/framefuse-test-tools") if IS_ROOT else Path(__file__).parent.parent / ".tools"
 BUCKET = "test"
-PACKAGES = ["postgresql=17", "seaweedfs=4.18", "mediamtx=1.17", "grpcurl", "nodejs=22"]
+PACKAGES = ["postgresql=17", "seaweedfs=4.18", "mediamtx=1.17", "grpcurl", "nodejs=26"]
 PACKAGES += ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kubernetes-helm=4", "docker-compose"]
 DEBIAN = ["golang-go", "golang-google-grpc-dev", "golang-github-golang-protobuf-1-5-dev", "protoc-gen-go"]
 DEBIAN += ["protoc-gen-go-grpc", "prometheus", "chromium", "fonts-dejavu-core"]

@@ -4,7 +4,7 @@ import gc
 import logging
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,21 +17,19 @@ Flags = NDArray[np.bool_]
 Arrays = Mapping[str, NDArray[Any]]
 """What a stage stores in a catalog."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles on first use and caches the result on disk."""
     _attend_compiling()
     return _compiled(function, cache=True, nogil=True)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Only a kernel can call it, and it can make no array. So it compiles sooner, and counts no references."""
     return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     import numba  # Slow to import, and only a process that loads a stage needs it.
 
     # Python's check for division by zero would keep loops from being vectorised.

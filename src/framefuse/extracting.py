@@ -56,7 +56,7 @@ class Extraction:
     def recorder(self) -> Recorder:
         return self._verifier.record()
 
-    def looker(self, *, sees_every_frame: bool) -> "Looker":
+    def looker(self, *, sees_every_frame: bool) -> Looker:
         return Looker(self, sees_every_frame)
 
     def digest(self, video: Video, cores: int = 1) -> Digested:

@@ -61,7 +61,7 @@ class Exhibit:
     uploader: str | None = None
     jobs: int = 1
 
-    def run(self, source: names.Source, listener: Listener) -> "Case":
+    def run(self, source: names.Source, listener: Listener) -> Case:
         from framefuse.evidence.exhibits import Case, exhibits
         from framefuse.video.replay import replayable
 
@@ -123,7 +123,7 @@ class Fingerprint:
         except OSError as error:
             raise UsageError(f"{self.path} cannot be written: {error.strerror}") from error
 
-    def _maker(self, folder: str) -> "Catalog":
+    def _maker(self, folder: str) -> Catalog:
         """With no catalog, or with settings of its own, an empty catalog lends them."""
         catalog = open_target(self.place, self.limits)
         if not isinstance(self.place, str):
@@ -163,7 +163,7 @@ class Others:
 
 @dataclass(frozen=True)
 class Redo:
-    reference: "Pending"
+    reference: Pending
     place: str
     limits: Limits
     edition: str
@@ -177,20 +177,20 @@ class Redo:
 
 
 @lru_cache(1)
-def open_target(target: Target, limits: Limits) -> "Catalog":
+def open_target(target: Target, limits: Limits) -> Catalog:
     """A client has the same methods as a catalog."""
     return _catalog(target, limits) if isinstance(target, str) else cast("Catalog", target())
 
 
 @lru_cache(1)
-def _catalog(place: str, limits: Limits) -> "Catalog":
+def _catalog(place: str, limits: Limits) -> Catalog:
     from framefuse.library import Catalog
 
     return Catalog(place, limits=limits)
 
 
 @lru_cache(1)
-def _comparison(folder: str, limits: Limits) -> "Comparison":
+def _comparison(folder: str, limits: Limits) -> Comparison:
     from framefuse.duplicates.comparison import Comparison
 
     return Comparison(folder, limits)

@@ -98,7 +98,7 @@ def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
 def user() -> str:
     try:
         return printable_bytes(getpass.getuser())
-    except (KeyError, OSError):  # A container's user often has no name.
+    except KeyError, OSError:  # A container's user often has no name.
         return f"user {os.getuid()}"
 
 

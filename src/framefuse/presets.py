@@ -51,14 +51,14 @@ class Preset:
         choice = self.choices.get(kind)
         return choice and plugins.create(kind, choice.plugin, choice.settings)
 
-    def changed(self, kind: str, plugin: str | None = None, **settings: Any) -> "Preset":
+    def changed(self, kind: str, plugin: str | None = None, **settings: Any) -> Preset:
         """With another plugin for one stage, or with some of that stage's settings changed."""
         old = Choice(plugin) if plugin else self.choices.get(kind)
         if kind not in KINDS or old is None:
             raise UsageError(f"the preset {self.name!r} has no stage {kind!r}; it has: {', '.join(self.choices)}")
         return self._with({kind: Choice(old.plugin, {**old.settings, **settings})})
 
-    def in_full(self) -> "Preset":
+    def in_full(self) -> Preset:
         """With every setting spelled out, so that a later change of a default changes no catalog."""
         return self._with({kind: Choice(each.plugin, asdict(self.create(kind))) for kind, each in self.choices.items()})
 
@@ -66,11 +66,11 @@ class Preset:
         return json.dumps({"name": self.name} | {kind: asdict(each) for kind, each in self.choices.items()})
 
     @classmethod
-    def from_json(cls, text: str) -> "Preset":
+    def from_json(cls, text: str) -> Preset:
         stored = json.loads(text)
         return cls(stored.pop("name"), **{kind: Choice(**each) for kind, each in stored.items()})
 
-    def _with(self, choices: Mapping[str, Any]) -> "Preset":
+    def _with(self, choices: Mapping[str, Any]) -> Preset:
         return replace(self, **choices)
 
 

@@ -22,7 +22,7 @@ class Region:
     def area(self) -> float:
         return max(0.0, self.right - self.left) * max(0.0, self.bottom - self.top)
 
-    def overlap(self, other: "Region") -> float:
+    def overlap(self, other: Region) -> float:
         """The share of the smaller rectangle that lies in the other."""
         common = Region(
             max(self.left, other.left),
@@ -295,7 +295,7 @@ class Duplicates:
     """The videos that could not be compared, and so are in no group."""
 
     @classmethod
-    def of(cls, news: Iterable[VideoRead | Group], *, skips_unreadable: bool) -> "Duplicates":
+    def of(cls, news: Iterable[VideoRead | Group], *, skips_unreadable: bool) -> Duplicates:
         found = cls([], [])
         for each in news:
             if isinstance(each, Group):

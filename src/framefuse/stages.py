@@ -5,7 +5,7 @@ protocols here.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from framefuse.arrays import Arrays, Floats, Integers, Pixels
 from framefuse.clues import Candidates, Description, Evidence, Features, Path, Shortlist, Trajectories, Words
 from framefuse.results import Copy
 from framefuse.video.picture import Picture
-
-Stored_contra = TypeVar("Stored_contra", contravariant=True)
-Asked_contra = TypeVar("Asked_contra", contravariant=True)
 
 
 class Footage(Protocol):
@@ -139,18 +136,18 @@ class MotionVocabularies(Protocol):
     def load(self, trained: Arrays) -> MotionVocabulary: ...
 
 
-class Searcher(Protocol[Asked_contra]):
-    def search(self, question: Asked_contra) -> Shortlist: ...
+class Searcher[Asked](Protocol):
+    def search(self, question: Asked) -> Shortlist: ...
 
 
-class Index(Protocol[Stored_contra, Asked_contra]):
+class Index[Stored, Asked](Protocol):
     """A segment holds whole references and never changes.
 
     In the group `framefuse.index` it stores a `Description` and is asked about `Evidence`. In
     `framefuse.lens_index` it stores a sequence of `Lens` and is asked about one.
     """
 
-    def build(self, reference: Stored_contra, vocabulary: Any) -> Arrays:
+    def build(self, reference: Stored, vocabulary: Any) -> Arrays:
         """A segment with one reference."""
 
     def merge(self, segments: Sequence[tuple[Arrays, Integers]]) -> Arrays:
@@ -162,7 +159,7 @@ class Index(Protocol[Stored_contra, Asked_contra]):
     def load(self, segment: Arrays) -> Any:
         """Whatever `open` needs of a segment. It is kept for as long as the segment is."""
 
-    def open(self, segments: Sequence[tuple[Any, Integers]], summaries: Sequence[Arrays]) -> Searcher[Asked_contra]:
+    def open(self, segments: Sequence[tuple[Any, Integers]], summaries: Sequence[Arrays]) -> Searcher[Asked]:
         """One shard. Dropped references are never candidates. `summaries` are of all segments of all shards."""
 
     def conclude(self, shortlists: Sequence[Shortlist]) -> Candidates:

@@ -157,3 +157,9 @@ def test_a_rebuild_resumes_names_what_is_gone_and_switches_in_one_step(catalog, 
     assert (resumed.switch(), catalog.statistics().preset, catalog.check()) == (True, "coarse", [])
     assert [found(catalog, path) for path in shorts[:4]] == [["0.mp4"], ["1.mp4"], [], ["3.mp4"]]
     assert len(list(catalog.store.files.names())) == 4
+
+
+def test_a_folder_that_cannot_be_looked_into_is_not_taken_for_one_with_no_catalog(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")  # Unlike a missing permission, this stops root too.
+    with pytest.raises(CatalogError, match="cannot be opened: Too many levels"):
+        Catalog(tmp_path / "loop").page()

@@ -44,5 +44,5 @@ def test_a_proved_copy_is_examined_less_but_for_where_an_inset_covers_it(catalog
     assert spans(catalog.detect(video(lecture))) == [near("lecture", 0, 10, 0, 10)]
     assert len(taken) - for_clean < for_clean
     inset = cut(footage.real("bigbuckbunny"), 1, 3)
-    lecture[150:200] = map(pasted, inset, lecture[150:200], [Region(0.6, 0.1, 0.9, 0.4)] * 50)
+    lecture[150:200] = map(pasted, inset, lecture[150:200], [Region(0.6, 0.1, 0.9, 0.4)] * 50, strict=True)
     assert spans(catalog.detect(video(lecture))) == [near("lecture", 0, 10, 0, 10), near("bunny", 6, 8, 1, 3, frames=3)]

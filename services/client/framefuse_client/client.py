@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from itertools import chain
+from itertools import batched, chain
 from typing import Any, BinaryIO, Self
 
 from framefuse import names
@@ -197,7 +197,7 @@ class Client:
 
     def pictures(self, id: str, times: Sequence[float]) -> list[bytes]:
         """Always the catalog's own."""
-        parts = (times[first : first + MOST_PICTURES] for first in range(0, len(times), MOST_PICTURES))
+        parts = batched(times, MOST_PICTURES, strict=False)
         requests = (pb.GetReferencePicturesRequest(id=names.printable_bytes(id), times=part) for part in parts)
         return [each for request in requests for each in self._call(self._stub.GetReferencePictures, request).pictures]
 

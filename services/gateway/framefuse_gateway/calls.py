@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import grpc
 from opentelemetry import propagate
@@ -16,9 +16,6 @@ from framefuse_gateway.discovery import Discovery
 from framefuse_server.logs import REQUEST_ID
 from framefuse_wire.channels import Credentials
 from framefuse_wire.errors import calling
-
-Request = TypeVar("Request")
-Response = TypeVar("Response")
 
 _TRIES = 3  # For a replica that is busy: a new connection may reach another of its workers.
 _FOR_EVER = 1e7  # Seconds. gRPC gives a call with no deadline a longer one.
@@ -60,7 +57,7 @@ class Calls:
             self._channels.discard(channel)
         channel.close()
 
-    def with_any(
+    def with_any[Response](
         self, name: str, replicas: Sequence[str], attempt: Callable[[grpc.Channel], Response]
     ) -> tuple[grpc.Channel, Response]:
         """Tries the replicas in random order until one answers."""
@@ -98,7 +95,7 @@ class Calls:
         self.close()
 
 
-class Dialogue(AbstractContextManager["Dialogue[Request, Response]"], Generic[Request, Response]):
+class Dialogue[Request, Response](AbstractContextManager["Dialogue[Request, Response]"]):
     """A two-way stream with whichever replica of a role accepts it."""
 
     def __init__(self, calls: Calls, role: str, method_of: Callable[[grpc.Channel], Any], start: Request) -> None:

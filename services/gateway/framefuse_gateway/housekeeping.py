@@ -67,7 +67,7 @@ def count_ready(calls: Calls, role: str) -> list[int]:
     return [sum(map(_passes, shard)) for shard in checks]
 
 
-def _passes(check: "grpc.Future[health_pb2.HealthCheckResponse]") -> bool:
+def _passes(check: grpc.Future[health_pb2.HealthCheckResponse]) -> bool:
     try:
         return bool(check.result().status == health_pb2.HealthCheckResponse.SERVING)
     except grpc.RpcError:

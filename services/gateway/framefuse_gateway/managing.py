@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 from google.protobuf.message import Message
 
@@ -17,8 +16,6 @@ from framefuse_gateway.serving import Context, Serving
 from framefuse_server.guard import CALLER
 from framefuse_wire import results
 from framefuse_wire.channels import MOST_PICTURES
-
-Answer = TypeVar("Answer", bound=Message)
 
 _REMEMBERED_SECONDS = 24 * 3600.0
 
@@ -114,7 +111,9 @@ class Managing(Serving):
 
         return self._once(request.request_id, pb.AddReferenceResponse, add)
 
-    def _once(self, request_id: str, kind: type[Answer], change: Callable[[], Answer | None]) -> Answer:
+    def _once[Answer: Message](
+        self, request_id: str, kind: type[Answer], change: Callable[[], Answer | None]
+    ) -> Answer:
         """AIP-155."""
         database = self._catalog.store.database
         key = "answer " + hashlib.sha256(repr((CALLER.get().name, kind.__name__, request_id)).encode()).hexdigest()

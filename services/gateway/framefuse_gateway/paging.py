@@ -3,14 +3,12 @@
 import base64
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
 from framefuse.errors import UsageError
 from framefuse.names import LARGEST_PAGE
-
-Item = TypeVar("Item", bound=Message)
 
 _USUAL_PAGE = 100
 _PAGE_BYTES = 3 << 20  # Clients take 4 MiB by default.
@@ -36,7 +34,7 @@ def read_token(token: str, *kinds: type) -> list[Any]:
     raise UsageError("page_token is not one that this method gave")
 
 
-def fill(items: Iterable[Item], size: int, into: Any, position: Callable[[Item], str | int]) -> str:
+def fill[Item: Message](items: Iterable[Item], size: int, into: Any, position: Callable[[Item], str | int]) -> str:
     """Takes as many as were asked for and fit in a message. Returns the token of the next page."""
     room = _PAGE_BYTES
     for item in items:

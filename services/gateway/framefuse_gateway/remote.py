@@ -90,9 +90,7 @@ class RemoteStages:
         return self._search
 
     @contextmanager
-    def open(
-        self, source: Source, question: Question, progress: Progress | None
-    ) -> Iterator[tuple["_Query", "_Judge"]]:
+    def open(self, source: Source, question: Question, progress: Progress | None) -> Iterator[tuple[_Query, _Judge]]:
         purpose = ExtractRequest.PURPOSE_LIVE if question.is_live else ExtractRequest.PURPOSE_QUERY
         with _extracting(self.calls, source, purpose=purpose, edition=question.edition.name) as extractor:
             has_pictures = extractor.hear().opened.has_pictures

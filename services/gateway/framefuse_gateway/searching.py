@@ -119,7 +119,7 @@ class RemoteSearch:
             try:
                 with calling(name):
                     return future.result() if future else self._connected[key][1](request, **options)
-            except (UnavailableError, CatalogError):
+            except UnavailableError, CatalogError:
                 self._calls.disconnect(self._connected.pop(key)[0])
         channel, response = self._calls.with_any(name, replicas, lambda each: kind.method_of(each)(request, **options))
         self._connected[key] = (channel, kind.method_of(channel))

@@ -50,14 +50,14 @@ def _start_of(request: Any) -> Any:
     return request.start
 
 
-def _source(start: Any, upload: "_Upload", limits: Limits) -> Source:
+def _source(start: Any, upload: _Upload, limits: Limits) -> Source:
     return source_of(start, limits) if start.HasField("url") else cast(BinaryIO, upload)
 
 
 class _Upload:
     """The bytes of one video."""
 
-    def __init__(self, start: Any, inbox: "_Inbox", *, is_last: bool) -> None:
+    def __init__(self, start: Any, inbox: _Inbox, *, is_last: bool) -> None:
         self._chunk, self._inbox, self._is_last = io.BytesIO(start.content), inbox, is_last
         self._following: Any = None
 

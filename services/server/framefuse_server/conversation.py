@@ -4,18 +4,14 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 import grpc
 
 from framefuse.errors import DeadlineError, UsageError
 from framefuse.video import watchdog
 
-Request = TypeVar("Request")
-Response = TypeVar("Response")
 
-
-class Conversation(Generic[Request, Response]):
+class Conversation[Request, Response]:
     def __init__(self, requests: Iterator[Request]) -> None:
         self._requests = requests
         self._outbox: queue.SimpleQueue[Response | Exception | None] = queue.SimpleQueue()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, fields, replace
 from datetime import UTC
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 from framefuse import names
 from framefuse.errors import UsageError
@@ -30,9 +30,6 @@ from framefuse.results import (
 from framefuse_api.v1 import copy_pb2
 from framefuse_api.v1 import gateway_pb2 as pb
 
-Value = TypeVar("Value")
-Member = TypeVar("Member", bound=Enum)
-
 _EVENTS = {LiveCopy: "copy", Gap: "gap", Watched: "watched"}
 
 
@@ -55,12 +52,12 @@ def _written(value: Any) -> dict[str, Any]:
     return asdict(value, dict_factory=named)
 
 
-def _read(kind: type[Value], message: Any, **given: Any) -> Value:
+def _read[Value](kind: type[Value], message: Any, **given: Any) -> Value:
     """The dataclass whose fields the message has. Those that are no plain values must be given."""
     return kind(**{each.name: getattr(message, each.name) for each in fields(kind)} | given)  # type: ignore[arg-type]
 
 
-def _member(kind: type[Member], message: Any, field: str) -> Member:
+def _member[Member: Enum](kind: type[Member], message: Any, field: str) -> Member:
     named = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number.get(getattr(message, field))
     if named is None or (member := kind.__members__.get(named.name.partition("_")[2])) is None:
         raise UsageError(f"the {field} is not set, or is of a kind that this release does not know")

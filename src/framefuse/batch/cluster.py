@@ -6,13 +6,13 @@ from typing import Any
 
 from framefuse import names
 from framefuse.batch import worker
-from framefuse.batch.events import Event, Finished, Job, Listener, Progressed, Result
+from framefuse.batch.events import Event, Finished, Job, Listener, Progressed
 from framefuse.errors import FramefuseError, InputError, UsageError
 
 _IN_FLIGHT = 2000
 
 
-def run(jobs: Sequence[Job[Result]], scheduler: str) -> Generator[Event[Result]]:
+def run[Result](jobs: Sequence[Job[Result]], scheduler: str) -> Generator[Event[Result]]:
     """Dask runs the job of a lost worker again, which is safe: adding a video twice changes nothing."""
     try:
         from distributed import Client, KilledWorker, as_completed

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from framefuse import names
 from framefuse.batch.inputs import Input
 from framefuse.errors import FramefuseError, NotVideoError
 from framefuse.limits import Limits
 from framefuse.results import Copy
-
-Result = TypeVar("Result")
-Result_co = TypeVar("Result_co", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -20,14 +17,14 @@ class Listener:
     found: Callable[[Copy], None] = lambda _: None
 
 
-class Job(Protocol[Result_co]):
+class Job[Result](Protocol):
     @property
     def input(self) -> Input: ...
 
     @property
     def limits(self) -> Limits: ...
 
-    def run(self, source: names.Source, listener: Listener) -> Result_co: ...
+    def run(self, source: names.Source, listener: Listener) -> Result: ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Finished(Generic[Result]):
+class Finished[Result]:
     """One for each job, in the order of the jobs, after its `Found` events."""
 
     input: Input
@@ -61,4 +58,4 @@ class Finished(Generic[Result]):
         return isinstance(self.error, NotVideoError) and not self.input.must_be_video
 
 
-Event = Progressed | Found | Finished[Result]
+type Event[Result] = Progressed | Found | Finished[Result]

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from framefuse import names
 from framefuse.batch import worker
-from framefuse.batch.events import Event, Finished, Found, Job, Progressed, Result
+from framefuse.batch.events import Event, Finished, Found, Job, Progressed
 from framefuse.errors import FramefuseError, InputError, LimitError
 from framefuse.results import Copy
 
@@ -28,7 +28,7 @@ _GRACE = 120.0  # Seconds past `max_time`, at which a worker stops by itself. It
 _QUEUED = 4  # For each worker.
 
 
-def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
+def run[Result](jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
     """A worker that hangs or crashes costs its one input. Closing the iterator ends all workers at once."""
     workers = max(1, min(workers, len(jobs)))
     with _pool(workers) as (pool, messages, reports):
@@ -67,7 +67,7 @@ def run(jobs: Sequence[Job[Result]], workers: int) -> Generator[Event[Result]]:
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[tuple["ProcessPool", "queue.SimpleQueue[object]", Connection]]:
+def _pool(workers: int) -> Iterator[tuple[ProcessPool, queue.SimpleQueue[object], Connection]]:
     import pebble
 
     pebble.CONSTS.sleep_unit = 0.02  # Its threads poll, and stopping waits for each.
@@ -92,7 +92,7 @@ def _pool(workers: int) -> Iterator[tuple["ProcessPool", "queue.SimpleQueue[obje
         reports.close()
 
 
-def _schedule(pool: "ProcessPool", index: int, job: Job[Result]) -> Future[Result]:
+def _schedule[Result](pool: ProcessPool, index: int, job: Job[Result]) -> Future[Result]:
     try:
         arguments = (index, job, _descriptor_of(job.input.source))
     except OSError as error:
@@ -116,7 +116,7 @@ def _report_done(reports: Connection, index: int, _: object) -> None:
         reports.send(index)
 
 
-def _finished(job: Job[Result], future: Future[Result]) -> Finished[Result]:
+def _finished[Result](job: Job[Result], future: Future[Result]) -> Finished[Result]:
     from pebble import ProcessExpired
 
     try:
@@ -135,7 +135,7 @@ def _finished(job: Job[Result], future: Future[Result]) -> Finished[Result]:
 
 def default_workers() -> int:
     """The cores that this process may use, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
         quota, period = map(int, file.read().split())
         cores = min(cores, -(-quota // period))

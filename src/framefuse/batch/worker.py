@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from typing import Any
 
-from framefuse.batch.events import Job, Listener, Progressed, Result
+from framefuse.batch.events import Job, Listener, Progressed
 from framefuse.errors import FramefuseError, InputError, LimitError
 from framefuse.names import Source
 from framefuse.results import Copy
@@ -56,7 +56,7 @@ def end_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def work(index: int, job: Job[Result], descriptor: Any) -> Result:
+def work[Result](index: int, job: Job[Result], descriptor: Any) -> Result:
     """`descriptor` is the caller's, for a source that only it could open."""
     reported = 0.0
 
@@ -74,7 +74,7 @@ def work(index: int, job: Job[Result], descriptor: Any) -> Result:
         return guarded(job, source, Listener(progress, found))
 
 
-def guarded(job: Job[Result], source: Source, listener: Listener) -> Result:
+def guarded[Result](job: Job[Result], source: Source, listener: Listener) -> Result:
     """Whatever goes wrong, it is an error of this one input."""
     if not callable(getattr(job, "place", "")):  # A server decodes for itself.
         watchdog.enable()

@@ -23,7 +23,7 @@ class Place:
     """Of an embedded catalog."""
 
     @classmethod
-    def parse(cls, place: str | os.PathLike[str]) -> "Place":
+    def parse(cls, place: str | os.PathLike[str]) -> Place:
         text = absolute_place(os.fspath(place))
         if "://" not in text:
             folder = Path(text)
@@ -33,7 +33,7 @@ class Place:
             raise UsageError("a catalog is a folder, or postgresql://USER@HOST/DATABASE?files=s3://BUCKET/PREFIX")
         try:
             url = sa.make_url(text)
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             raise UsageError("the catalog's PostgreSQL URL is malformed") from None
         files = url.normalized_query.get("files", (os.environ.get("FRAMEFUSE_FILES"),))[-1]
         if files and not files.startswith(("s3://", "/")):

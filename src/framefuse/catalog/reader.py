@@ -56,7 +56,7 @@ class Snapshot:
     segments: dict[str, _Held] = field(default_factory=dict)
     owned: Sequence[tuple[dict[str, Any], Integers]] = ()
 
-    def without(self, reference: int) -> "Snapshot":
+    def without(self, reference: int) -> Snapshot:
         """For a reference that is compared with all others. With 0, which is no reference's number, it is this one."""
         if not reference:
             return self

@@ -40,7 +40,7 @@ class Edition:
     """All that was trained, packed."""
 
     @classmethod
-    def of(cls, preset: Preset, vocabulary: bytes | None = None) -> "Edition":
+    def of(cls, preset: Preset, vocabulary: bytes | None = None) -> Edition:
         return cls(preset.in_full(), pack(trained.gather(preset, vocabulary)))
 
     @cached_property
@@ -63,15 +63,15 @@ class Store:
         self.files = open_files(place, state.files, state.identity)
 
     @classmethod
-    def open(cls, place: Place) -> "Store":
-        if place.folder is None or (place.folder / DATABASE_NAME).is_file():
+    def open(cls, place: Place) -> Store:
+        if place.folder is None or _has_database(place.folder):
             database = Database(place)
             if database.exists():
                 return cls(place, database)
         raise NoCatalogError(f"there is no catalog at {place.name}; adding a reference creates it")
 
     @classmethod
-    def create(cls, place: Place, edition: Edition) -> "Store":
+    def create(cls, place: Place, edition: Edition) -> Store:
         """If another process comes first, this opens the catalog that it made."""
         database = prepare(place)
         with database.migrating() as connection:
@@ -187,3 +187,14 @@ def open_files(place: Place, recorded: str | None, identity: str) -> Files:
 def _new_name(kind: str) -> str:
     name = uuid.uuid4().hex
     return f"{kind}/{name[:2]}/{name[2:]}" if kind == "pictures" else f"{kind}/{name}"
+
+
+def _has_database(folder: Path) -> bool:
+    """`Path.is_file` would take a folder that may not be read for one with no catalog."""
+    try:
+        (folder / DATABASE_NAME).stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    except OSError as error:
+        raise CatalogError(f"the catalog {folder} cannot be opened: {error.strerror}") from error
+    return True

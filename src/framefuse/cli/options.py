@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -18,8 +18,6 @@ from framefuse.names import absolute_place, default_place
 if TYPE_CHECKING:
     from framefuse_client import Credentials
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 
 class _Lines(click.types.StringParamType):
     """In its variable, a repeatable option takes a value on each line. Values may hold spaces and colons."""
@@ -27,7 +25,7 @@ class _Lines(click.types.StringParamType):
     envvar_list_splitter = "\n"
 
 
-def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+def option[Command: Callable[..., Any]](flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     variable = "FRAMEFUSE_" + flag.removeprefix("--").replace("-", "_").upper()
     if settings.get("multiple"):
         settings["type"] = _Lines()
@@ -43,11 +41,11 @@ def _parse_labels(_context: click.Context, _parameter: click.Parameter, pairs: S
     return labels
 
 
-def labels(description: str) -> Callable[[Command], Command]:
+def labels[Command: Callable[..., Any]](description: str) -> Callable[[Command], Command]:
     return option("--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_parse_labels, help=description)
 
 
-def catalog(command: Command) -> Command:
+def catalog[Command: Callable[..., Any]](command: Command) -> Command:
     return option(
         "--catalog",
         "place",
@@ -61,7 +59,7 @@ def catalog(command: Command) -> Command:
 @dataclass(frozen=True)
 class _Server:
     address: str
-    credentials: "Credentials"
+    credentials: Credentials
 
     def __call__(self) -> Any:
         from framefuse_client import Client
@@ -104,16 +102,16 @@ def target(command: Callable[..., None]) -> Callable[..., None]:
     return catalog(server(with_target))
 
 
-def jobs(command: Command) -> Command:
+def jobs[Command: Callable[..., Any]](command: Command) -> Command:
     description = "Worker processes. [default: one for each core]"
     return option("--jobs", type=click.IntRange(1), metavar="N", default=default_workers, help=description)(command)
 
 
-def scheduler(command: Command) -> Command:
+def scheduler[Command: Callable[..., Any]](command: Command) -> Command:
     return option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")(command)
 
 
-def vocabulary(command: Command) -> Command:
+def vocabulary[Command: Callable[..., Any]](command: Command) -> Command:
     return option(
         "--vocabulary",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -122,7 +120,7 @@ def vocabulary(command: Command) -> Command:
     )(command)
 
 
-def claims(command: Command) -> Command:
+def claims[Command: Callable[..., Any]](command: Command) -> Command:
     option("--waived", is_flag=True, help="Show allowed and dismissed copies too, marked as such.")(command)
     return option("--uploader", metavar="NAME", help="Copies of references that name this uploader do not count.")(
         command
@@ -136,14 +134,14 @@ def _page(_context: click.Context, _parameter: click.Parameter, path: Path | Non
     return path and path.absolute()
 
 
-def report(command: Command) -> Command:
+def report[Command: Callable[..., Any]](command: Command) -> Command:
     description = "Write the evidence as one HTML page."
     return option("--report", type=click.Path(dir_okay=False, path_type=Path), callback=_page, help=description)(
         command
     )
 
 
-def output_format(command: Command) -> Command:
+def output_format[Command: Callable[..., Any]](command: Command) -> Command:
     formats = click.Choice(["table", "jsonl", "json", "csv"])
     return option("--format", "output_format", type=formats, default="table", show_default=True)(command)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any, Generic
+from typing import Any
 
 from framefuse.batch import cluster, pool
-from framefuse.batch.events import Finished, Found, Job, Progressed, Result
+from framefuse.batch.events import Finished, Found, Job, Progressed
 from framefuse.cli.output import tell
 from framefuse.errors import AuthenticationError, InputError, NoCatalogError, UsageError
 from framefuse.wording import clock
@@ -32,7 +32,7 @@ class Tally:
             tell(f"error: {finished.input.name}: {finished.error}")
 
 
-class Batch(Tally, Generic[Result]):
+class Batch[Result](Tally):
     def __init__(self, title: str, jobs: Sequence[Job[Result]], workers: int, scheduler: str | None = None) -> None:
         super().__init__(len(jobs))
         self._title, self._jobs, self._workers, self._scheduler = title, jobs, workers, scheduler

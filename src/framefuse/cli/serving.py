@@ -9,7 +9,7 @@ import click
 
 from framefuse.batch.pool import default_workers
 from framefuse.cli import options, output
-from framefuse.cli.options import Command, option
+from framefuse.cli.options import option
 from framefuse.jobs import Target, open_target
 from framefuse.limits import Limits
 
@@ -18,7 +18,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(1)
 
 
-def _addresses(role: str, description: str) -> Callable[[Command], Command]:
+def _addresses[Command: Callable[..., Any]](role: str, description: str) -> Callable[[Command], Command]:
     return option(f"--{role}", multiple=True, metavar="HOST:PORT,...", help=f"For a gateway: {description}")
 
 

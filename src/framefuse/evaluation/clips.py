@@ -27,7 +27,7 @@ class Clip:
     """About 360p, in its own shape."""
 
     @classmethod
-    def probe(cls, path: str, name: str) -> "Clip":
+    def probe(cls, path: str, name: str) -> Clip:
         with open_video(path, Limits()) as video:
             first = next(video.looks(1), None)
         with open_video(path, Limits()) as video:

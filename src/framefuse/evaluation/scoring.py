@@ -24,7 +24,7 @@ class Span(NamedTuple):
     score: float = 0.0
 
     @classmethod
-    def of(cls, copy: object) -> "Span":
+    def of(cls, copy: object) -> Span:
         """From anything that has these fields."""
         return cls(*(getattr(copy, name) for name in cls._fields))
 
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     def sides(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return (self.query_start, self.query_end), (self.reference_start, self.reference_end)
 
-    def meets(self, other: "Span", side: int) -> bool:
+    def meets(self, other: Span, side: int) -> bool:
         (start, end), (other_start, other_end) = self.sides[side], other.sides[side]
         return self.reference == other.reference and min(end, other_end) > max(start, other_start)
 

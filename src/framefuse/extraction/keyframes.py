@@ -30,15 +30,15 @@ class Sample:
     aspect: float
     features: Features
 
-    def only(self, chosen: np.ndarray) -> "Sample":
+    def only(self, chosen: np.ndarray) -> Sample:
         old = self.features
         new = Features(old.points[chosen], old.strengths[chosen], old.descriptors[chosen])
         return Sample(self.time, self.shot, self.aspect, new)
 
-    def found_in(self, other: "Sample", radius: float) -> Flags:
+    def found_in(self, other: Sample, radius: float) -> Flags:
         return self.likeness_in(other, radius) > _ALIKE
 
-    def likeness_in(self, other: "Sample", radius: float) -> Floats:
+    def likeness_in(self, other: Sample, radius: float) -> Floats:
         mine, theirs = self.features, other.features
         return _best_likeness(mine.points, mine.descriptors, theirs.points, theirs.descriptors, radius)
 

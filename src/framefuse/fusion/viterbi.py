@@ -35,7 +35,7 @@ class ViterbiFuser:
     passes_growing: bool = True
     """If not, only when it has ended."""
 
-    def start(self) -> "ViterbiFusion":
+    def start(self) -> ViterbiFusion:
         return ViterbiFusion(self)
 
 

@@ -58,7 +58,7 @@ class InvertedIndex:
     def load(self, segment: Arrays) -> Segment:
         return Segment(**segment)
 
-    def open(self, segments: Sequence[tuple[Segment, Integers]], summaries: Sequence[Arrays]) -> "Shard":
+    def open(self, segments: Sequence[tuple[Segment, Integers]], summaries: Sequence[Arrays]) -> Shard:
         return Shard(self, Statistics.of(summaries, self), [each for each in segments if len(each[0].keyframes)])
 
     def conclude(self, shortlists: Sequence[Shortlist]) -> Candidates:
@@ -86,7 +86,7 @@ class Statistics(NamedTuple):
     mean_length: float
 
     @classmethod
-    def of(cls, summaries: Sequence[Arrays], settings: InvertedIndex) -> "Statistics":
+    def of(cls, summaries: Sequence[Arrays], settings: InvertedIndex) -> Statistics:
         keyframes, words = sum((each["totals"] for each in summaries), np.zeros(2, int)).tolist()
         if not keyframes:
             return cls(np.zeros(0), np.zeros(0, np.int8), 1.0)

@@ -54,7 +54,7 @@ class Segment(NamedTuple):
 def build(description: Description, stem_count: int, with_signatures: bool) -> Segment:
     frames = description.keyframes
     keyframes = np.zeros(len(frames), KEYFRAME)
-    finest = min((frame.points[:, 2].min() for frame in frames), default=1.0)
+    finest = min((float(frame.points[:, 2].min()) for frame in frames), default=1.0)
     columns: list[list[Integers]] = [[np.empty(0, np.uint32)] * 4]
     for number, frame in enumerate(frames):
         # One posting for each stem: a repeated pattern then counts once, and a list's length is

@@ -60,11 +60,11 @@ class GradeIndex:
         """Nothing, since the idf is frozen."""
         return {}
 
-    def load(self, segment: Arrays) -> "_Loaded":
+    def load(self, segment: Arrays) -> _Loaded:
         bounds = np.concatenate([[0], np.cumsum(segment["lenses"]["count"], dtype=np.int64)])
         return _Loaded(segment, bounds, graph.Graph(segment["graph"], segment["frequencies"]))
 
-    def open(self, segments: Sequence[tuple["_Loaded", Integers]], summaries: Sequence[Arrays]) -> "LensShard":
+    def open(self, segments: Sequence[tuple[_Loaded, Integers]], summaries: Sequence[Arrays]) -> LensShard:
         return LensShard(self, segments)
 
     def conclude(self, shortlists: Sequence[Shortlist]) -> Candidates:

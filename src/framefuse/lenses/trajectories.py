@@ -39,7 +39,7 @@ class TrajectoryTracker:
     longest_query_lens: float = 1.5
     """Seconds. Without a cap, a copy from the middle of a long shot would resemble no lens, and be reported late."""
 
-    def start(self, features: FeatureExtractor, *, is_query: bool) -> "TrajectoryTracking":
+    def start(self, features: FeatureExtractor, *, is_query: bool) -> TrajectoryTracking:
         return TrajectoryTracking(self, features, self.longest_query_lens if is_query else self.longest_lens)
 
 

@@ -44,7 +44,7 @@ class AffinityWords:
         # The idf is frozen with the words: if it followed the catalog, every add would outdate the graphs.
         return {"centres": centres, "idf": np.log((len(documents) + 1) / holding).astype(np.float32)}
 
-    def load(self, trained: Arrays) -> "MotionWords":
+    def load(self, trained: Arrays) -> MotionWords:
         return MotionWords(trained["centres"], trained["idf"], self.poses)
 
 

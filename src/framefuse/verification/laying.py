@@ -24,7 +24,7 @@ class Layer:
     def __init__(self, picture: Picture, thumbnails: Thumbnails) -> None:
         self.picture, self.time, self.thumbnails = picture, picture.time, thumbnails
 
-    def lay(self, placement: Doubles) -> "Laid":
+    def lay(self, placement: Doubles) -> Laid:
         thumbnails = self.thumbnails
         width, height = thumbnails.width, thumbnails.height
         detail, mask, warp = np.empty_like(thumbnails.mask), thumbnails.mask.copy(), np.empty((3, 3))
@@ -55,13 +55,13 @@ class Laid:
         """To each frame from `first` to `last`, both included."""
         return self.layer.thumbnails.likeness(self.detail, self.mask, first, last)
 
-    def best(self, first: int, last: int, penalties: Doubles | float = 0.0) -> "Step":
+    def best(self, first: int, last: int, penalties: Doubles | float = 0.0) -> Step:
         """Beside the frame from `first` to `last` that is most alike, once each has paid its penalty."""
         alike = self.likeness(first, last)
         best = int((alike - penalties).argmax())
         return Step(self, first + best, float(alike[best]))
 
-    def against(self, frame: int) -> "Step":
+    def against(self, frame: int) -> Step:
         return Step(self, frame, float(self.likeness(frame, frame)[0]))
 
 
@@ -105,7 +105,7 @@ class Step:
         squares = ((self.laid.detail - self.target) ** 2).reshape(self.laid.layer.thumbnails.height, -1)
         return bool((cv2.blur(squares, (5, 5)) > _OTHER_DETAIL).mean() < _SMALLEST_INSET)
 
-    def placed(self, placement: Doubles) -> "Step":
+    def placed(self, placement: Doubles) -> Step:
         return self.laid.layer.lay(placement).against(self.frame)
 
 

@@ -25,13 +25,13 @@ class PathVerifier:
     """A copy spans whole shots of the reference. If not, it spans its nodes."""
     shortest_copy: float = 1.5
 
-    def record(self) -> "CutRecorder":
+    def record(self) -> CutRecorder:
         return CutRecorder()
 
     def pictures(self, record: Arrays, times: Sequence[float]) -> Sequence[Picture]:
         return ()
 
-    def start(self, query: Footage, references: References) -> "PathVerification":
+    def start(self, query: Footage, references: References) -> PathVerification:
         return PathVerification(self, query, references)
 
 
@@ -53,7 +53,7 @@ class _Found:
     length: int
     copy: Copy
 
-    def yields_to(self, other: "_Found") -> bool:
+    def yields_to(self, other: _Found) -> bool:
         """Of the paths that give one stretch of the query the same clip, only the longest stays."""
         mine, theirs = self.copy, other.copy
         return (

@@ -48,7 +48,7 @@ class Piece:
     """No other part of the reference could explain it better."""
 
     @classmethod
-    def of(cls, reference: int, finding: Finding, steps: Sequence[Step], end: float) -> "Piece":
+    def of(cls, reference: int, finding: Finding, steps: Sequence[Step], end: float) -> Piece:
         line = finding.fit.line
         thumbnails, start = steps[0].laid.layer.thumbnails, steps[0].time
         margin = (0.07 if finding.is_timed else 0) - 0.04 * finding.fit.moves
@@ -105,7 +105,7 @@ class Piece:
         inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         return bool(self.explained[rows[inside], columns[inside]].sum() > 0.6 * len(points))
 
-    def without(self, other: "Piece") -> list["Piece"]:
+    def without(self, other: Piece) -> list[Piece]:
         """What is left of this piece where `other` does not take its place."""
         start, end = max(self.query_start, other.query_start), min(self.query_end, other.query_end)
         if start >= end or not self.covers(other.reference, start, other.placement_at(start)):
@@ -113,7 +113,7 @@ class Piece:
         parts = (self._part(self.query_start, start), self._part(end, self.query_end))
         return [part for part in parts if part.waypoints and part.seconds > 0]
 
-    def _part(self, start: float, end: float) -> "Piece":
+    def _part(self, start: float, end: float) -> Piece:
         return replace(
             self,
             query_start=start,
@@ -124,7 +124,7 @@ class Piece:
             waypoints=[each for each in self.waypoints if start - 1e-6 <= each.time < end - 1e-6],
         )
 
-    def leads_to(self, later: "Piece", longest_gap: float) -> bool:
+    def leads_to(self, later: Piece, longest_gap: float) -> bool:
         """Whether `later` resumes where this left off, or where it would be had it played on."""
         gap, skipped = later.query_start - self.query_end, later.reference_start - self.reference_end
         if later.reference != self.reference or not -0.1 < gap <= longest_gap:
@@ -132,7 +132,7 @@ class Piece:
         is_in_place = self.sits_at(self.query_end, later.placement_at(later.query_start))
         return -0.6 < skipped < gap * self.speed + 0.6 and (is_in_place or gap < 0.5)
 
-    def joined(self, later: "Piece") -> "Piece":
+    def joined(self, later: Piece) -> Piece:
         seconds = self.seconds + later.seconds
         share = later.seconds / seconds
         waypoints = [*self.waypoints, *later.waypoints]
@@ -152,7 +152,7 @@ class Piece:
             is_certain=later.is_certain and (self.is_certain or share > 0.8),
         )
 
-    def echoes(self, other: "Piece") -> bool:
+    def echoes(self, other: Piece) -> bool:
         """Whether this is only `other` again: its blurred backdrop, or a part of its scene taken for another."""
         start, end = max(self.query_start, other.query_start), min(self.query_end, other.query_end)
         is_mostly_within = end - start > 0.5 * (self.query_end - self.query_start)

@@ -35,13 +35,13 @@ class GeometryVerifier:
     shortest_copy: float = 0.8
     longest_insertion: float = 5.0
 
-    def record(self) -> "NoRecorder":
+    def record(self) -> NoRecorder:
         return NoRecorder()
 
     def pictures(self, record: Arrays, times: Sequence[float]) -> Sequence[Picture]:
         return ()
 
-    def start(self, query: Footage, references: References) -> "GeometryVerification":
+    def start(self, query: Footage, references: References) -> GeometryVerification:
         return GeometryVerification(self, query, references)
 
 
@@ -78,7 +78,7 @@ class _Run:
     def is_strong(self, settings: GeometryVerifier) -> bool:
         return self.proof >= settings.least_proof and self.best.middle >= settings.least_peak
 
-    def is_beside(self, other: "_Run") -> bool:
+    def is_beside(self, other: _Run) -> bool:
         """Whether they claim one reference at one time. The weaker is then mostly a like moment of the same scene."""
         is_at_once = max(min(self.nodes), min(other.nodes)) <= min(max(self.nodes), max(other.nodes))
         return is_at_once and self.best.reference == other.best.reference
@@ -109,7 +109,7 @@ class _Run:
             speed = float(fitted) if 0.4 < fitted < 3.2 and errors[1] < 0.5 * errors[0] - 0.1 else 1.0
         return speed, _median(y - speed * x, weights)
 
-    def is_one_with(self, other: "_Run", longest_gap: float) -> bool:
+    def is_one_with(self, other: _Run, longest_gap: float) -> bool:
         """Whether they share a place on the screen, and overlap or continue each other."""
         first, second = sorted((self, other), key=lambda run: min(run.nodes))
         last, next_one = first.solid()[-1], second.solid()[0]

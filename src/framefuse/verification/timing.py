@@ -28,7 +28,7 @@ class Line:
     def at(self, time: float) -> float:
         return self.reference_time + (time - self.query_time) * self.speed
 
-    def shifted(self, seconds: float) -> "Line":
+    def shifted(self, seconds: float) -> Line:
         return replace(self, reference_time=self.reference_time + seconds)
 
     def due(self, laid: Laid) -> Step:
@@ -64,8 +64,8 @@ class Grid:
         self._time, self._anchor = middle.time, float(thumbnails.times[middle.frame])
         self._offsets = np.array([row.time - middle.time for row in rows])
         self._tracked = thumbnails.times[[row.frame for row in rows]]
-        start = _widened(rows[0], self._tracked.min() - margin, -reach)
-        end = _widened(rows[-1], self._tracked.max() + margin, reach)
+        start = _widened(rows[0], float(self._tracked.min()) - margin, -reach)
+        end = _widened(rows[-1], float(self._tracked.max()) + margin, reach)
         first, last = thumbnails.frame_at(start), thumbnails.frame_at(end)
         alike = np.array([row.laid.likeness(first, last) for row in rows])
         self.ceiling = float(alike.max(axis=1).mean())

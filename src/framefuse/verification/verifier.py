@@ -66,7 +66,7 @@ class PictureVerifier:
 class _Either:
     """A reference that came as a fingerprint may have no pictures."""
 
-    seeing: "PictureVerification"
+    seeing: PictureVerification
     blind: Verification
 
     def push(self, time: float, paths: Sequence[Path]) -> list[Copy]:

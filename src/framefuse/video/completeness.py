@@ -28,7 +28,7 @@ class Completeness:
         self._reached = 0.0  # By any stream.
         self._position = self._next_position = self._skipped = 0
 
-    def note(self, packet: "av.Packet[av.stream.Stream]") -> None:
+    def note(self, packet: av.Packet[av.stream.Stream]) -> None:
         """Takes the packets of all streams."""
         self._frames += packet.stream_index == self._opened.stream.index
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:

@@ -27,7 +27,7 @@ class Damage:
             rest = stated_seconds - time if stated_seconds and stated_seconds > time else None
             self._stop = (time, rest, cause)
 
-    def absorb(self, other: "Damage", within: tuple[float, float]) -> None:
+    def absorb(self, other: Damage, within: tuple[float, float]) -> None:
         for start, end in other._spans:
             if (start := max(start, within[0])) < (end := min(end, within[1])):
                 self.note(start, end)

@@ -25,7 +25,7 @@ _DECODING_ORDER_ONLY = ("avi", "asf")
 class Slot:
     """One packet, and what has become of it."""
 
-    packet: "av.Packet[av.stream.Stream]"
+    packet: av.Packet[av.stream.Stream]
     time: float
     is_key: bool
     is_shown: bool
@@ -76,7 +76,7 @@ class Packets:
             self._completeness.check_end(self.end)
         self._settle_suspects(self._count)
 
-    def _slot(self, packet: "av.Packet[av.stream.Stream]") -> Slot:
+    def _slot(self, packet: av.Packet[av.stream.Stream]) -> Slot:
         duration = packet.duration * self._tick if packet.duration else self.frame_seconds
         if packet.pts is None:
             self.in_display_order = False
@@ -95,7 +95,7 @@ class Packets:
         self._count += 1
         return Slot(packet, shown_at if is_shown else self.end, packet.is_keyframe, is_shown)
 
-    def _place(self, packet: "av.Packet[av.stream.Stream]", duration: float) -> float:
+    def _place(self, packet: av.Packet[av.stream.Stream], duration: float) -> float:
         stamp = packet.pts if self.in_display_order else packet.dts
         if stamp is None:
             return self.end

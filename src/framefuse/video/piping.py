@@ -7,17 +7,14 @@ import queue
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from framefuse.video import watchdog
 from framefuse.video.picture import Picture
 
 _HELD = 64
 
-Result = TypeVar("Result")
 
-
-def piped(pictures: Iterable[Picture], work: Callable[[Iterable[Picture]], Result]) -> Result:
+def piped[Result](pictures: Iterable[Picture], work: Callable[[Iterable[Picture]], Result]) -> Result:
     held: queue.Queue[Picture | None] = queue.Queue(_HELD)
 
     def consume() -> Result:

@@ -103,7 +103,7 @@ class Download:
             cause = error.reason if isinstance(error, urllib3.exceptions.MaxRetryError) else error
             raise InputError(f"the download failed: {without_secrets(str(cause), self.url)}") from None
 
-    def _get(self, pool: "urllib3.PoolManager", url: str) -> "urllib3.BaseHTTPResponse":
+    def _get(self, pool: urllib3.PoolManager, url: str) -> urllib3.BaseHTTPResponse:
         """Follows redirects itself, so that each is checked before it is fetched."""
         import urllib3
 

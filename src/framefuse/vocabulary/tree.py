@@ -47,7 +47,7 @@ class TreeVocabularies:
                 groups += [members[owners == branch] for branch in range(branches)]
         return {"nodes": np.round(_SCALE * np.array(nodes)).astype(np.int8)}
 
-    def load(self, trained: Arrays) -> "Tree":
+    def load(self, trained: Arrays) -> Tree:
         return Tree(trained["nodes"])
 
 
